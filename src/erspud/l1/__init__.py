@@ -1,0 +1,1 @@
+"""The program min ‖wᵀY‖₁ subject to rᵀw = 1, for many r on one Y."""

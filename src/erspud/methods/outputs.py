@@ -1,0 +1,53 @@
+"""What a method returns: candidates for Greedy, or finished factors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """K distinct candidate rows s = wᵀY, sparsest first, and an account of the programs behind them."""
+
+    W: np.ndarray  # (K, n)
+    nonzeros: np.ndarray  # (K,)
+    zero_set: np.ndarray  # (K,) int64 digest of the zero set, which identifies a candidate
+    count: np.ndarray  # (K,) programs that gave it
+    program: np.ndarray  # (K,) the lowest index among those programs
+    pair: np.ndarray  # (K, 2) the columns of Y summed in that program; -1 where there is none
+    rank: int  # rows that Greedy must find
+    noise_level: float  # estimated deviation of the noise in an entry of Y; 0 on exact data
+    solved: int
+    skipped: int  # programs with r = 0
+    worst_gap: float
+    sparsest_dropped: int  # nonzeros of the sparsest candidate that was not kept; -1 if all were
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A recovered Y ≈ A X with X ≈ W Y. A failure has a reason, and fewer than m atoms or none."""
+
+    A: np.ndarray  # (n, atoms)
+    X: np.ndarray  # (atoms, p)
+    W: np.ndarray  # (atoms, n)
+    failure: str = ""
+
+    @classmethod
+    def failed(cls, Y: np.ndarray, reason: str) -> "Factors":
+        n, p = Y.shape
+        return cls(np.empty((n, 0)), np.empty((0, p)), np.empty((0, n)), reason)
+
+    @classmethod
+    def from_dictionary(cls, Y: np.ndarray, A: np.ndarray, X: np.ndarray | None = None) -> "Factors":
+        """Complete a dictionary; X defaults to the least-squares coefficients."""
+        W = np.linalg.pinv(A)
+        return cls(A, W @ Y if X is None else X, W)
+
+    def normalised(self) -> "Factors":
+        """Unit atoms whose largest entry is positive, ordered by the energy they explain."""
+        norms = np.linalg.norm(self.A, axis=0)
+        largest = self.A[np.abs(self.A).argmax(axis=0), np.arange(len(norms))]
+        scale = np.where(norms > 0, np.copysign(norms, largest), 1.0)
+        X = self.X * scale[:, None]
+        order = np.argsort(-np.einsum("ij,ij->i", X, X), kind="stable")
+        return Factors((self.A / scale)[:, order], X[order], (self.W * scale[:, None])[order], self.failure)

@@ -1,0 +1,86 @@
+"""Every method, its options and its revision. Light to import: the Snakefile reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from erspud.errors import InputError, unknown
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    rank: PositiveInt | None = None  # estimated from Y unless given
+
+
+class ProgramOptions(Options):
+    """For the methods that solve ℓ1 programs and hand candidates to Greedy."""
+
+    solver: Literal["native", "cvxpy"] = "native"
+    keep: PositiveInt | Literal["all"] | None = None  # sparsest candidates stored; by default 4 m + 64
+    rectangular: Literal["reduce", "augment"] = "reduce"
+    # The model of the rows that `augment` adds.
+    theta: float | None = Field(None, gt=0, le=1)
+    values: str | dict[str, Any] | None = None
+
+
+class AdaptiveOptions(ProgramOptions):
+    budget: PositiveInt | None = None  # most programs to solve; by default every pair
+
+
+class VolumeOptions(Options):
+    restarts: int = Field(4, ge=0)
+
+
+@dataclass(frozen=True)
+class Method:
+    """`module` has `run(Y, rng, threads, **options)` for a Y of full row rank; see `running.py`."""
+
+    module: str
+    options: type[Options] = Options
+    revision: int = 1  # raise it when the method's numbers change
+    needs: str | None = None  # a package of the `peers` extra
+
+
+METHODS = {
+    "all-pairs": Method("all_pairs", ProgramOptions),
+    "random-pairs": Method("random_pairs", ProgramOptions),
+    "single-column": Method("single_column", ProgramOptions),
+    "adaptive-pairs": Method("adaptive_pairs", AdaptiveOptions),
+    "projected": Method("projected", ProgramOptions),
+    "siv": Method("siv", ProgramOptions),
+    "very-sparse": Method("very_sparse"),
+    "volume": Method("volume", VolumeOptions),
+    "auto": Method("auto"),
+    "sklearn": Method("peers.sklearn_dictionary"),
+    "spams": Method("peers.spams_online", needs="spams"),
+    "ksvd": Method("peers.ksvd"),
+    "fastica": Method("peers.fastica"),
+    "picard": Method("peers.picard_ica", needs="picard"),
+    "l4": Method("peers.l4"),
+}
+
+
+def resolve_method(name: str, options: Mapping[str, Any]) -> tuple[Method, Options]:
+    """The table's entry and its checked options. Refuses unknown names and keys."""
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    method = METHODS[name]
+    for key in options:
+        if key not in method.options.model_fields:
+            raise unknown(f"option of {name}:", key, method.options.model_fields)
+    try:
+        return method, method.options(**options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{name}: {first['loc'][0]} = {first['input']!r}: {first['msg'].lower()}") from None
+
+
+def check_installed(name: str) -> None:
+    """Refuse a peer whose package is missing."""
+    package = METHODS[name].needs
+    if package and find_spec(package) is None:
+        raise InputError(f"method {name} needs the package {package}; install erspud with its `peers` extra")

@@ -1,0 +1,1 @@
+"""The random model: X, A, Y and their seeds."""
