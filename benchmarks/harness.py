@@ -1,0 +1,37 @@
+"""What every benchmark shares: its seed, its clock and its tables."""
+
+import argparse
+import os
+import platform
+import secrets
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from tabulate import tabulate
+
+Result = TypeVar("Result")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """Arguments with a `--seed` that is fresh unless given, so nothing can be tuned to it."""
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    return arguments
+
+
+def timed(call: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
+    """The least wall time in seconds over `repeats` calls, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def print_table(title: str, rows: Iterable[Mapping[str, object]], seed: int | None = None) -> None:
+    """A Markdown table under the conditions that it was measured in."""
+    conditions = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+    print(f"\n### {title}\n\n{conditions}{'' if seed is None else f', seed {seed}'}\n")
+    print(tabulate(list(rows), headers="keys", tablefmt="github", floatfmt=".4g"), flush=True)
