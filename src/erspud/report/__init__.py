@@ -1,0 +1,1 @@
+"""Figures and the report page, made from an experiment's summary alone."""

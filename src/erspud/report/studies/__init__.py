@@ -1,0 +1,17 @@
+"""The shipped studies, by the name that an experiment's `study:` key takes. Light to import.
+
+Each is a module here with `sections(results) -> Iterator[Section]`: its figures, and the findings that it
+computes from the numbers.
+"""
+
+STUDIES = {
+    "spielman": "spielman",
+    "peers": "peers",
+    "sample-complexity": "sample_complexity",
+    "pairing": "pairing",
+    "sparsity": "sparsity",
+    "very-sparse": "very_sparse",
+    "rectangular": "rectangular",
+    "uniqueness": "uniqueness",
+    "concentration": "concentration",
+}

@@ -1,0 +1,1 @@
+"""The quantities that the theorems speak of, computed on one X with no recovery."""

@@ -1,0 +1,92 @@
+"""Every measure, its options and its revision. Light to import: the Snakefile reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from erspud.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# The exact test of uniqueness takes time exponential in m.
+MAX_UNIQUENESS_ATOMS = 12
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SearchOptions(Options):
+    starts: PositiveInt = 16
+    steps: PositiveInt = 60
+
+
+class DrawOptions(Options):
+    draws: PositiveInt = 1000
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`module` has `measure(X, rng, cell, **options)`, which returns a number for each of `outputs`."""
+
+    module: str
+    outputs: tuple[str, ...]
+    options: type[Options] = Options
+    revision: int = 1  # raise it when the measure's numbers change
+
+
+MEASURES = {
+    "concentration": Measure(
+        "concentration", ("deviation", "deviation_over_mu_min", "mu_min", "mu_max"), SearchOptions
+    ),
+    "suprema": Measure("suprema", ("gaussian_supremum", "exponential_supremum"), DrawOptions),
+    "uniqueness": Measure("uniqueness", ("unique", "full_rank", "undecided")),
+    "singularity": Measure("singularity", ("singular", "draws"), DrawOptions),
+}
+
+
+def resolve_measure(name: str, options: Mapping[str, Any]) -> tuple[Measure, Options]:
+    """The table's entry and its checked options. Refuses unknown names and keys."""
+    if name not in MEASURES:
+        raise unknown("measure", name, MEASURES)
+    measure = MEASURES[name]
+    for key in options:
+        if key not in measure.options.model_fields:
+            raise unknown(f"option of {name}:", key, measure.options.model_fields)
+    try:
+        return measure, measure.options(**options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{name}: {first['loc'][0]} = {first['input']!r}: {first['msg'].lower()}") from None
+
+
+def check_cell(name: str, cell: Mapping[str, Any]) -> None:
+    """Refuse a cell on which the measure is not defined."""
+    from erspud.model.dictionaries import DICTIONARIES
+    from erspud.model.values import LAWS
+
+    def built_in(axis: str, table: Mapping[str, Any]) -> bool:
+        choice = cell[axis]
+        return (choice["name"] if isinstance(choice, Mapping) else choice) in table
+
+    if name == "concentration" and (cell.get("theta") is None or cell.get("k") is not None):
+        raise InputError("measure concentration needs independent entries: give theta in place of k")
+    if name == "concentration" and not built_in("values", LAWS):
+        raise InputError(f"measure concentration computes exact means, so values must be one of {list(LAWS)}")
+    if name == "uniqueness" and cell["m"] > MAX_UNIQUENESS_ATOMS:
+        raise InputError(f"measure uniqueness takes m up to {MAX_UNIQUENESS_ATOMS}, not m = {cell['m']}")
+    if name == "singularity" and not built_in("dictionary", DICTIONARIES):
+        raise InputError(f"measure singularity draws A, so dictionary must be one of {list(DICTIONARIES)}")
+
+
+def run_measure(
+    name: str, X: "np.ndarray", rng: "np.random.Generator", cell: Mapping[str, Any], **options: Any
+) -> dict[str, float]:
+    """One trial's numbers. `cell` has n, m, theta, k, p, values and dictionary, as `erspud.sample` does."""
+    measure, checked = resolve_measure(name, options)
+    check_cell(name, cell)
+    return import_module(f"erspud.theory.{measure.module}").measure(X, rng, cell, **checked.model_dump())
