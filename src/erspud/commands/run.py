@@ -1,0 +1,62 @@
+"""`erspud run`: Snakemake on the shipped workflow, in this process."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from erspud.commands.options import Config, Results, Selection
+from erspud.errors import InputError
+from erspud.experiment.shipped import SHIPPED
+
+# With any of these, the user or their profile says how many jobs run.
+_PARALLELISM = ("-c", "--cores", "-j", "--jobs", "--profile", "--executor")
+
+
+def run(
+    config: Config,
+    flags: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SNAKEMAKE FLAGS]", help="Such as --cores 4, --dry-run or --until solve."),
+    ] = None,
+    cell: Selection = None,
+    results: Results = Path("results"),
+    profile: Annotated[str | None, typer.Option(help="A Snakemake profile, such as slurm.")] = None,
+) -> None:
+    """Run an experiment, computing only what is not stored yet."""
+    from erspud.experiment.settings import read_yaml
+
+    if str(config).startswith("-"):
+        raise InputError(f"put the experiment file first: erspud run CONFIG {config} ...")
+    read_yaml(config)  # Snakemake reads it too, and explains a broken file less well.
+
+    from snakemake.cli import main
+
+    main(_arguments(config, flags or [], cell, results, profile))
+
+
+def _arguments(
+    config: Path, flags: list[str], cell: str | None, results: Path, profile: str | None
+) -> list[str]:
+    arguments = [*flags, "--profile", _find_profile(profile)] if profile else [*flags]
+    if not any(argument.startswith(_PARALLELISM) for argument in arguments):
+        arguments += ["--cores", "all"]
+    # Snakemake heeds only the last --config, so these join the user's.
+    if not {"--config", "-C"} & {*arguments}:
+        arguments.append("--config")
+    after = 1 + max(index for index, argument in enumerate(arguments) if argument in ("--config", "-C"))
+    given = {"results": str(results)} | ({} if cell is None else {"cell": cell})
+    arguments[after:after] = [f"{key}={json.dumps(text, ensure_ascii=False)}" for key, text in given.items()]
+    return [
+        *arguments,
+        *("--snakefile", str(SHIPPED / "workflow" / "Snakefile")),
+        *("--workflow-profile", str(SHIPPED / "profiles" / "default")),
+        *("--configfile", str(config)),
+    ]
+
+
+def _find_profile(name: str) -> str:
+    """The user's own copy before the shipped one. Snakemake looks for any other name itself."""
+    folders = (Path(name), Path("profiles", name), SHIPPED / "profiles" / name)
+    return str(next((folder for folder in folders if folder.is_dir()), name))
