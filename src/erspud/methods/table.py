@@ -35,6 +35,42 @@ class VolumeOptions(Options):
     restarts: int = Field(4, ge=0)
 
 
+class SklearnOptions(Options):
+    penalty: float = Field(0.05, gt=0)
+    iterations: PositiveInt = 300
+    tolerance: float = Field(1e-6, ge=0)
+
+
+class SpamsOptions(Options):
+    penalty: float = Field(0.1, gt=0)
+    iterations: PositiveInt = 200
+    batch: PositiveInt = 256
+
+
+class KsvdOptions(Options):
+    k: PositiveInt | None = None  # most nonzeros in a column; by default raised until Y fits
+    iterations: PositiveInt = 40  # for each k
+    whiten: bool = True
+
+
+class FasticaOptions(Options):
+    contrast: Literal["logcosh", "exp", "cube"] = "logcosh"
+    iterations: PositiveInt = 500
+    tolerance: float = Field(1e-6, ge=0)
+
+
+class PicardOptions(Options):
+    sharpness: float = Field(1.0, gt=0)
+    orthogonal: bool = False
+    iterations: PositiveInt = 500
+    tolerance: float = Field(1e-7, ge=0)
+
+
+class L4Options(Options):
+    iterations: PositiveInt = 500
+    tolerance: float = Field(1e-8, ge=0)
+
+
 @dataclass(frozen=True)
 class Method:
     """`module` has `run(Y, rng, threads, **options)` for a Y of full row rank; see `running.py`."""
@@ -55,12 +91,12 @@ METHODS = {
     "very-sparse": Method("very_sparse"),
     "volume": Method("volume", VolumeOptions),
     "auto": Method("auto"),
-    "sklearn": Method("peers.sklearn_dictionary"),
-    "spams": Method("peers.spams_online", needs="spams"),
-    "ksvd": Method("peers.ksvd"),
-    "fastica": Method("peers.fastica"),
-    "picard": Method("peers.picard_ica", needs="picard"),
-    "l4": Method("peers.l4"),
+    "sklearn": Method("peers.sklearn_dictionary", SklearnOptions),
+    "spams": Method("peers.spams_online", SpamsOptions, needs="spams"),
+    "ksvd": Method("peers.ksvd", KsvdOptions),
+    "fastica": Method("peers.fastica", FasticaOptions),
+    "picard": Method("peers.picard_ica", PicardOptions, needs="picard"),
+    "l4": Method("peers.l4", L4Options),
 }
 
 

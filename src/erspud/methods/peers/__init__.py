@@ -1,0 +1,1 @@
+"""Other packages' and authors' methods, behind the same contract and scorer. See docs/peers.md."""

@@ -1,0 +1,50 @@
+"""K-SVD (Aharon, Elad and Bruckstein, 2006): code by matching pursuit, then refit each atom in turn."""
+
+import numpy as np
+
+from erspud.methods.outputs import Factors
+from erspud.methods.peers.pursuit import pursue
+from erspud.methods.peers.whitened import on_whitened
+
+# Two atoms closer than this cosine are one, and the second is put to better use.
+DUPLICATE = 0.99
+EXACT = 1e-10
+
+
+def run(
+    Y: np.ndarray, rng: np.random.Generator, threads: int, *, k: int | None, iterations: int, whiten: bool
+) -> Factors:
+    """K-SVD must be told `k`, the most nonzeros in a column. Without it, k rises from 1 to m / 3 until Y fits."""
+
+    def learn(Z: np.ndarray) -> np.ndarray:
+        nonzero = np.flatnonzero(Z.any(axis=0))
+        D = Z[:, rng.choice(nonzero, len(Z), replace=False)]
+        D /= np.linalg.norm(D, axis=0)
+        for most in [k] if k else range(1, max(2, len(Z) // 3 + 1)):
+            for _ in range(iterations):
+                if _sweep(D, Z, most) <= EXACT * np.linalg.norm(Z):
+                    return D
+        return D
+
+    return on_whitened(Y, learn) if whiten else Factors.from_dictionary(Y, learn(Y))
+
+
+def _sweep(D: np.ndarray, Y: np.ndarray, most: int) -> float:
+    """Code Y, update D in place, and return the norm of the residual."""
+    X = pursue(D, Y, most)
+    residual = np.ascontiguousarray((Y - D @ X).T)
+    for atom, row in enumerate(X):
+        users = np.flatnonzero(row)
+        overlap = np.abs(D[:, atom] @ D[:, :atom]).max(initial=0)
+        if len(users) < 2 or overlap > DUPLICATE:
+            worst = np.einsum("ij,ij->i", residual, residual).argmax()
+            if residual[worst].any():
+                D[:, atom] = Y[:, worst] / np.linalg.norm(Y[:, worst])
+                residual[worst] = 0
+            continue
+        E = residual[users] + np.outer(row[users], D[:, atom])
+        # One power step from the current row stands in for the SVD (Rubinstein et al., 2008).
+        direction = E.T @ row[users]
+        D[:, atom] = direction / np.linalg.norm(direction)
+        residual[users] = E - np.outer(E @ D[:, atom], D[:, atom])
+    return float(np.linalg.norm(residual))
