@@ -1,0 +1,1 @@
+"""Factor a user's own matrix."""

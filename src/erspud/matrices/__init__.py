@@ -1,0 +1,1 @@
+"""Matrices that users bring, in memory or in files, checked and labelled."""

@@ -1,0 +1,163 @@
+"""Turn any matrix in memory into one checked, labelled array."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from erspud.errors import InputError, unknown
+
+DIMS = ("feature", "sample")
+# 4 GB in double precision, and recovery holds several such arrays.
+MAX_ENTRIES = 500_000_000
+
+
+def as_matrix(obj: Any, samples: str | None = "columns", source: str = "Y") -> xr.DataArray:
+    """A finite, real matrix with dimensions (feature, sample). The input is never changed.
+
+    Parameters
+    ----------
+    obj
+        An array, nested lists, a scipy.sparse matrix, a DataFrame or a DataArray. Labels become coordinates.
+    samples
+        Where the samples are: "rows", "columns", or None for the longer axis. Dimensions
+        that are already called `feature` or `sample` speak for themselves.
+    source
+        What error messages call the matrix.
+
+    Returns
+    -------
+    DataArray, C-ordered: float32 if the input was float32 or float16, so that its precision stays known,
+    and float64 otherwise. The attribute `samples` says which axis of the input held the samples.
+    """
+    if samples not in (None, "rows", "columns"):
+        raise unknown("value of samples:", samples, ("rows", "columns"))
+    table = _labelled(obj, source)
+    values = _real_values(table, source)
+    rows, columns = table.dims
+    if rows == "sample" or columns == "feature":
+        samples = "rows"
+    elif rows == "feature" or columns == "sample":
+        samples = "columns"
+    elif samples is None:
+        samples = "rows" if table.shape[0] > table.shape[1] else "columns"
+    renamed = dict(zip(table.dims, DIMS[::-1] if samples == "rows" else DIMS, strict=True))
+    values = np.ascontiguousarray(values.T if samples == "rows" else values)
+    if values.shape[1] < 2:
+        raise InputError(f"{source} has too few samples: 1, with the samples in {samples}")
+    return xr.DataArray(values, _coordinates(table, renamed), DIMS, "Y", {"samples": samples})
+
+
+def check_shape(shape: tuple[int, ...], source: str) -> None:
+    """Refuse what is no matrix, or too large a one, before it takes any memory."""
+    if len(shape) != 2:
+        raise InputError(f"{source} has shape {shape}; a matrix with two dimensions is needed")
+    if 0 in shape:
+        raise InputError(f"{source} is empty: its shape is {shape}")
+    if int(shape[0]) * int(shape[1]) > MAX_ENTRIES:
+        raise InputError(
+            f"{source} is {shape[0]:,} × {shape[1]:,}, over the limit of {MAX_ENTRIES:,} entries; "
+            "recover from a subset of the samples"
+        )
+
+
+def check_samples(Y: np.ndarray, rank: int | None = None, source: str = "Y") -> None:
+    """Refuse a Y with no more samples than atoms: its own columns would factor it."""
+    n, p = Y.shape
+    if p > n:
+        return
+    atoms = rank or int(np.linalg.matrix_rank(Y))
+    if p <= atoms:
+        raise InputError(
+            f"{source} has too few samples: {p} for {n} features of rank {atoms}. Recovery needs several "
+            "times as many samples as atoms; check which axis holds the samples, or give a lower rank"
+        )
+
+
+def _labelled(obj: Any, source: str) -> xr.DataArray:
+    if isinstance(obj, xr.Dataset):
+        raise InputError(f"{source} is a Dataset; pass one of its variables: {list(obj.data_vars)}")
+    if not hasattr(obj, "shape"):
+        try:
+            obj = np.asarray(obj)
+        except ValueError:
+            raise InputError(f"{source} has rows of different lengths") from None
+    check_shape(tuple(obj.shape), source)
+    if isinstance(obj, xr.DataArray):
+        return obj
+    if isinstance(obj, pd.DataFrame):
+        labels = {"row": obj.index, "column": obj.columns}
+        coords = {
+            dim: _labels(index)
+            for dim, index in labels.items()
+            if not index.equals(pd.RangeIndex(len(index)))
+        }
+        return xr.DataArray(obj.to_numpy(), coords, ("row", "column"))
+    if sparse.issparse(obj):
+        obj = obj.toarray()
+    # xarray turns masked entries into NaN, where NumPy would expose the values beneath.
+    return xr.DataArray(obj if np.ma.isMaskedArray(obj) else np.asarray(obj), dims=("row", "column"))
+
+
+def _labels(index: pd.Index) -> np.ndarray:
+    """An index in a type that NetCDF can store."""
+    if isinstance(index, pd.MultiIndex):
+        return np.array([" ".join(map(str, label)) for label in index])
+    values = index.to_numpy()
+    return values if values.dtype.kind in "iufMm" else values.astype(str)
+
+
+def _coordinates(table: xr.DataArray, renamed: dict[Hashable, str]) -> dict[Hashable, Any]:
+    """Each coordinate along one axis. An axis's own labels take the axis's new name."""
+    coords = {}
+    for name, coord in table.coords.items():
+        if coord.ndim == 1:
+            attrs = dict(coord.attrs)
+            if name in renamed and name not in (*DIMS, "row", "column"):
+                attrs.setdefault("long_name", str(name))
+            coords[renamed.get(name, name)] = (renamed[coord.dims[0]], _labels(coord.to_index()), attrs)
+    return coords
+
+
+def _real_values(table: xr.DataArray, source: str) -> np.ndarray:
+    values = table.to_numpy()
+    if values.dtype.kind in "OUS":
+        values = _numbers_from_objects(table, source)
+    if values.dtype.kind == "c":
+        _refuse_any(values.imag != 0, table, source, "is complex", "only real matrices can be factored")
+        values = values.real
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{source} holds values of type {values.dtype}; real numbers are needed")
+    single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+    values = values.astype(np.float32 if single else np.float64, copy=False)
+    if not np.isfinite(values).all():
+        _refuse_any(np.isnan(values), table, source, "is missing (NaN)", "fill it in or drop that sample")
+        _refuse_any(np.isinf(values), table, source, "is infinite", "correct it or drop that sample")
+    return values
+
+
+def _numbers_from_objects(table: xr.DataArray, source: str) -> np.ndarray:
+    objects = table.to_numpy().astype(object)
+    missing = pd.isna(objects)
+    numeric = np.vectorize(lambda value: hasattr(value, "__float__") or isinstance(value, complex))(objects)
+    _refuse_any(~(numeric | missing), table, source, "is text, not a number", "drop it or make it a label")
+    return np.where(missing, np.nan, objects).astype(complex)
+
+
+def _refuse_any(bad: np.ndarray, table: xr.DataArray, source: str, cause: str, remedy: str) -> None:
+    """Name the first bad entry, in the input's own orientation and by its labels where it has them."""
+    count = int(np.count_nonzero(bad))
+    if not count:
+        return
+    position = np.unravel_index(bad.argmax(), bad.shape)
+    places = [
+        f"{dim} {index + 1}" + (f" ({table[dim].to_numpy()[index]})" if dim in table.coords else "")
+        for dim, index in zip(table.dims, position, strict=True)
+    ]
+    value = table.to_numpy()[position]
+    entry = f"the entry {value[:40]!r}" if type(value) is str else "the entry"
+    more = f", as are {count - 1:,} more" if count > 1 else ""
+    raise InputError(f"{source}: {entry} at {', '.join(places)}, counting from 1, {cause}{more}; {remedy}")
