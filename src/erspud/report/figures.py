@@ -1,0 +1,114 @@
+"""From the `figures:` key, or from the shape of the grid, to figures with their captions."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import pandas as pd
+
+from erspud.report import plots, style
+from erspud.report.estimates import RATES, explain
+from erspud.report.sections import Section
+from erspud.report.series import FORMULA_AXES, level, longest_series, split, with_levels
+from erspud.report.specs import NUMERIC_AXES, FigureSpec
+from erspud.theory.table import MEASURES
+
+PANELS_A_FIGURE = 12
+# A sweep over many axes has more panels than anyone reads; the caption says when some are left out.
+MOST_PANELS_ASKED_FOR = 240
+MOST_PANELS_BY_DEFAULT = 24
+MOST_LINES = 8
+
+
+def having(rows: pd.DataFrame, value: str) -> pd.DataFrame:
+    """The rows that hold `value`, and those that will once the sweep is finished."""
+    if value not in rows:
+        return rows.iloc[:0]
+    present = rows[value].notna()
+    labels = rows.loc[present, "method"]
+    not_started = ~rows["method"].isin(rows.loc[~rows["missing"], "method"])
+    return rows[present | (rows["missing"] & (rows["method"].isin(labels) | not_started))]
+
+
+def default_specs(rows: pd.DataFrame) -> list[FigureSpec]:
+    """A phase diagram over the two longest axes, and curves of success and error along the longest."""
+    specs = []
+    outputs = [output for measure in MEASURES.values() for output in measure.outputs if output != "draws"]
+    for value in ("success", "error", *outputs):
+        held = having(rows, value)
+        for _, part in held.groupby(held["k"].notna()):
+            # On a tie, prefer the axes along which a threshold is usually sought.
+            lengths = {axis: longest_series(part, axis) for axis in ("theta", "k", "p", "n", "m", "noise")}
+            swept = sorted((axis for axis in lengths if lengths[axis] > 1), key=lambda axis: -lengths[axis])
+            if value == "error" and "noise" in swept:
+                swept.insert(0, swept.pop(swept.index("noise")))
+            if value == "success" and len(swept) > 1:
+                x, y = sorted(swept[:2], key=NUMERIC_AXES.index)
+                specs.append(FigureSpec(kind="phase", x=x, y=y))
+            few = len(swept) > 1 and part["method"].nunique() == 1 and lengths[swept[1]] <= MOST_LINES
+            x = swept[0] if swept else "method"
+            specs.append(FigureSpec(kind="curve", x=x, value=value, lines=swept[1] if few else None))
+    if (rows["data"] != "").any():
+        specs.append(FigureSpec(kind="curve", x="method", value="seconds"))
+    return list(dict.fromkeys(specs))
+
+
+def figure_sections(rows: pd.DataFrame, spec: FigureSpec, most_panels: int) -> Iterator[Section]:
+    """One entry of `figures:`, on as many figures as its panels need."""
+    plotted = [spec.x] if spec.y is None else [spec.x, spec.y]
+    name = "-".join([spec.kind, spec.value, *plotted])
+    title = f"{style.name(spec.value).capitalize()} against {' and '.join(map(style.name, plotted))}"
+    rows = having(rows, spec.value).dropna(subset=plotted)
+    if rows.empty:
+        yield Section(name, title, f"Not drawn: no cell has all of {', '.join([*plotted, spec.value])}.")
+        return
+    lines = spec.lines or ("" if spec.y or "method" in spec.axes else "method")
+    series = list(islice(_series(rows, spec, plotted, lines), most_panels + 1))
+    truncated = len(series) > most_panels
+    series = series[:most_panels]
+    varying = [axis for axis in series[0][0] if len({levels[axis] for levels, _ in series}) > 1]
+    common = {axis: text for axis, text in series[0][0].items() if axis not in varying}
+    panels = [(style.describe({axis: levels[axis] for axis in varying}), part) for levels, part in series]
+    caption = f"{style.describe(common)}. ".removeprefix(". ")
+    if spec.y is None:
+        caption += explain(spec.value)
+    else:
+        caption += f"Colour is the {'share of' if spec.value in RATES else 'median over'} trials in a cell."
+    if truncated:
+        caption += f" Only the first {most_panels} panels are drawn; `figures:` chooses other plots."
+    for start in range(0, len(panels), PANELS_A_FIGURE):
+        page = panels[start : start + PANELS_A_FIGURE]
+        if spec.y is None:
+            figure = plots.curves(page, spec.x, spec.value, lines)
+        else:
+            figure = plots.phases(page, spec.x, spec.y, spec.value)
+        yield Section(name, f"{title}, continued" if start else title, caption, figure)
+
+
+def _series(
+    rows: pd.DataFrame, spec: FigureSpec, plotted: list[str], lines: str
+) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+    """The rows of each panel, under the levels that set it apart."""
+    for levels, part in split(rows, [*plotted, lines] if lines else plotted, spec.panels):
+        if spec.y is None:
+            yield levels, _name_lines(part, spec.x, lines)
+        else:
+            yield levels, part
+            noisy = spec.value == "error" and "method" in levels and (part["noise"] > 0).any()
+            if noisy and levels["method"] == rows["method"].iloc[-1]:
+                yield levels | {"method": plots.ORACLE}, part.assign(error=part["oracle_error"])
+
+
+def _name_lines(rows: pd.DataFrame, x: str, lines: str) -> pd.DataFrame:
+    if not lines:
+        return rows.assign(line="")
+    rows = with_levels(rows, [x])
+    if lines in FORMULA_AXES and (rows[f"{lines}_formula"] != "").all():
+        rows[level(lines)] = rows[level(lines)].where(
+            rows[level(lines)].str.contains("[a-z]"), rows[f"{lines}_formula"]
+        )
+    if lines in NUMERIC_AXES:
+        rows = rows.sort_values(lines, kind="stable")
+    names = {
+        text: style.describe({lines: text}) or f"{lines} = {text}" for text in rows[level(lines)].unique()
+    }
+    return rows.assign(line=rows[level(lines)].map(names))

@@ -1,0 +1,101 @@
+"""Write figures/ and report.html, a page that needs no other file."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from erspud.report import figures, style, tables
+from erspud.report.sections import Results, Section
+from erspud.report.series import tidy
+from erspud.report.specs import AXES, FigureSpec
+from erspud.report.studies import STUDIES
+
+
+def write_report(
+    folder: Path, summary: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[str, Any]
+) -> None:
+    """The report of one experiment. `settings` is its resolved file, as plain data."""
+    rows = tidy(summary)
+    cells = len(rows.drop_duplicates([axis for axis in AXES if axis != "method"]))
+    facts = {
+        "cells": cells,
+        "trials a cell": rows["trial"].nunique(),
+        "seed": settings.get("seed"),
+        "success": f"error ≤ {settings['tolerance']:g}" if rows["success"].notna().any() else None,
+    }
+    write_page(
+        folder,
+        settings["name"],
+        _sections(Results(rows, thresholds, settings)),
+        description=settings.get("description") or "",
+        facts={label: fact for label, fact in facts.items() if fact is not None},
+        notices=tables.notices(rows),
+        settings=settings,
+    )
+
+
+def _sections(results: Results) -> Iterator[Section]:
+    study, asked = results.settings.get("study"), results.settings.get("figures")
+    if study:
+        yield from import_module(f"erspud.report.studies.{STUDIES[study]}").sections(results)
+    if asked is None:
+        for spec in figures.default_specs(results.rows):
+            yield from figures.figure_sections(results.rows, spec, figures.MOST_PANELS_BY_DEFAULT)
+    for entry in asked or ():
+        spec = FigureSpec.model_validate(entry)
+        yield from figures.figure_sections(results.rows, spec, figures.MOST_PANELS_ASKED_FOR)
+    yield from tables.threshold_table(results.thresholds)
+    yield tables.cell_table(results.rows)
+
+
+def write_page(
+    folder: Path,
+    title: str,
+    sections: Iterable[Section],
+    description: str = "",
+    facts: Mapping[str, object] | None = None,
+    notices: Iterable[str] = (),
+    settings: Mapping[str, Any] | None = None,
+) -> None:
+    """Save each section's figure and write the page. Pass a generator, so that it draws in the paper style."""
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    uses: Counter[str] = Counter()
+    shown = []
+    with style.paper_style():
+        for section in sections:
+            uses[section.name] += 1
+            stem = section.name if uses[section.name] == 1 else f"{section.name}-{uses[section.name]}"
+            entry = {**vars(section), "name": stem, "figure": None}
+            if section.figure is not None:
+                png = style.save(section.figure, folder / "figures" / stem)
+                width = round(section.figure.get_figwidth() * 120)
+                entry["figure"] = {"png": b64encode(png.read_bytes()).decode(), "width": width}
+            shown.append(entry)
+    templates = Environment(
+        loader=PackageLoader("erspud.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters["entry"] = _entry
+    page = templates.get_template("page.html.jinja").render(
+        title=title,
+        description=description,
+        facts=facts or {},
+        notices=list(notices),
+        sections=shown,
+        settings=yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True) if settings else "",
+        version=version("erspud"),
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _entry(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return style.short(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,39 @@
+"""What a report is made from, and what it is made of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Results:
+    rows: pd.DataFrame  # the summary, after `series.tidy`
+    thresholds: pd.DataFrame
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sentence computed from the numbers, and how it bears on the claim under test, if on any."""
+
+    text: str
+    verdict: Literal["agrees", "disagrees", "undecided", "measured"] = "measured"
+
+    @classmethod
+    def checked(cls, holds: bool, text: str) -> "Finding":
+        return cls(text, "agrees" if holds else "disagrees")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading on the page. Its figure is also saved as figures/NAME.png and figures/NAME.pdf."""
+
+    name: str
+    title: str
+    caption: str = ""
+    figure: Figure | None = None
+    findings: Sequence[Finding] = ()
+    table: pd.DataFrame | None = None

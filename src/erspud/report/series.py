@@ -1,0 +1,124 @@
+"""Split a summary into series: sets of cells that differ only along the axes being followed.
+
+An axis that a formula ties to a followed one, such as p = 5*n*log(n) along n, is held at its formula rather
+than at a number.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from math import log, sqrt
+
+import numpy as np
+import pandas as pd
+from simpleeval import simple_eval
+
+from erspud.report.specs import AXES, NUMERIC_AXES
+
+# The axes that take formulas, each in terms of n and those before it.
+FORMULA_AXES = ("m", "theta", "k", "p")
+FORMULA_COLUMNS = tuple(f"{axis}_formula" for axis in FORMULA_AXES)
+TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_COLUMNS)
+
+
+def evaluate(text, names):
+    return simple_eval(text, names=names, functions={"log": log, "sqrt": sqrt})
+
+
+def tidy(summary: pd.DataFrame) -> pd.DataFrame:
+    """The summary with every column that the report reads, as floats with NaN or as text with ''."""
+    numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "seconds")
+    rows = summary.reindex(columns=list(dict.fromkeys([*summary, *numbers, *TEXT_COLUMNS, "missing"])))
+    rows = rows.astype(dict.fromkeys(numbers, float)).reset_index(drop=True)
+    for column in TEXT_COLUMNS:
+        rows[column] = rows[column].astype(object).fillna("").astype(str)
+    rows["missing"] = rows["missing"].astype(float) == 1
+    rows.loc[rows["missing"], "success"] = np.nan
+    if (rows["m"] == rows["n"]).all():
+        rows["m_formula"] = "n"
+    return rows
+
+
+def level(axis: str) -> str:
+    """The column in which `with_levels` names each row's place on `axis`."""
+    return f"{axis}_level"
+
+
+def with_levels(rows: pd.DataFrame, followed: Iterable[str]) -> pd.DataFrame:
+    """Name the level of every axis that is not followed. A row that lies on several levels is repeated."""
+    followed = set(followed)
+    moving = set(followed)
+    for axis in AXES:
+        if axis in followed:
+            continue
+        if axis not in NUMERIC_AXES:
+            rows = rows.assign(**{level(axis): rows[axis]})
+            continue
+        given = rows[f"{axis}_formula"].unique() if axis in FORMULA_AXES else []
+        tied = [formula for formula in given if moving & set(re.findall(r"[a-z]+", formula))]
+        numbers = rows[axis].map({value: number(value) for value in rows[axis].dropna().unique()})
+        rows = rows.assign(**{level(axis): numbers.fillna("")})
+        if tied:
+            moving.add(axis)
+            free = rows.loc[~rows[f"{axis}_formula"].isin(tied), level(axis)]
+            parts = [rows[rows[level(axis)].isin(free)]]
+            parts += [rows[_obeys(rows, axis, text)].assign(**{level(axis): text}) for text in tied]
+            rows = pd.concat(parts, ignore_index=True)
+    return rows
+
+
+def _obeys(rows: pd.DataFrame, axis: str, formula: str) -> np.ndarray:
+    """Which rows have the value that `formula` gives. A cell that two entries share records only one."""
+    names = [name for name in NUMERIC_AXES if name in re.findall(r"[a-z]+", formula)]
+    inputs, place = np.unique(rows[names].fillna(-1).to_numpy(), axis=0, return_inverse=True)
+    results = np.full(len(inputs), np.nan)
+    for index, values in enumerate(inputs):
+        if (values >= 0).all():
+            try:
+                results[index] = evaluate(formula, dict(zip(names, values.tolist(), strict=True)))
+            except (ArithmeticError, ValueError):
+                continue  # the formula belongs to another part of the grid
+    expected = results[place] if axis == "theta" else np.ceil(results[place] - 1e-9)
+    return (
+        np.isclose(rows[axis], expected, rtol=1e-9, atol=0) | (rows[f"{axis}_formula"] == formula).to_numpy()
+    )
+
+
+def split(
+    rows: pd.DataFrame, followed: Sequence[str], first: Sequence[str] = ()
+) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+    """Each series along `followed`, with the level of every other axis; ordered by `first`, then by size."""
+    held = [axis for axis in dict.fromkeys([*first, *AXES]) if axis not in followed]
+    rows = with_levels(rows, followed)
+    ranks = [
+        rows.groupby(level(axis))[axis].transform("mean").fillna(-1)
+        if axis in NUMERIC_AXES
+        else pd.factorize(rows[axis])[0]
+        for axis in held
+    ]
+    ordered = rows.iloc[np.lexsort(ranks[::-1])]
+    for levels, series in ordered.groupby([level(axis) for axis in held], sort=False):
+        yield dict(zip(held, levels, strict=True)), series
+
+
+def longest_series(rows: pd.DataFrame, axis: str) -> int:
+    """The most values that `axis` takes while all else is held."""
+    if rows[axis].nunique() < 2:
+        return 1
+    held = [level(other) for other in AXES if other != axis]
+    return int(with_levels(rows, [axis]).groupby(held)[axis].nunique().max())
+
+
+def is_geometric(values: Iterable[float]) -> bool:
+    """Whether a grid is more evenly spaced on a logarithmic axis than on a linear one."""
+    grid = np.unique(list(values))
+    if len(grid) < 2 or grid[0] <= 0:
+        return False
+    linear, logarithmic = np.diff(grid), np.diff(np.log(grid))
+    if len(grid) == 2:
+        return bool(grid[1] >= 10 * grid[0])
+    return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean())
+
+
+def number(value: float) -> str:
+    """An axis value as text, exact enough to tell any two cells apart."""
+    return f"{value:.12g}"

@@ -1,0 +1,190 @@
+"""The look of every figure, and how one is saved."""
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from math import ceil, floor, log10
+from pathlib import Path
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from erspud.report.series import is_geometric
+from erspud.report.specs import NUMERIC_AXES
+
+# Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
+MARKERS = "os^DvPX<>"
+REFERENCE = "#555555"
+DPI = 200
+
+RC: dict[Any, Any] = {
+    "text.parse_math": False,  # a $ in a user's label is a dollar sign
+    "font.size": 8.5,
+    "axes.titlesize": 8.5,
+    "axes.titley": 1.0,  # spares matplotlib a search for room
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+NAMES = {
+    "theta": "θ",
+    "success": "success rate",
+    "worst_atom_error": "error of the worst atom",
+    "oracle_error": "error of least squares on the true X",
+    "deviation": "worst deviation found / μ(v)",
+    "deviation_over_mu_min": "worst deviation found / μ_min",
+}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def paper_style() -> AbstractContextManager[None]:
+    """Draw and save inside this context. It ignores the user's matplotlibrc."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    return matplotlib.rc_context(defaults | RC)
+
+
+def name(column: str) -> str:
+    return NAMES.get(column, column.replace("_", " "))
+
+
+def short(value: float) -> str:
+    """A number for people to read."""
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def describe(levels: Mapping[str, str]) -> str:
+    """Such as 'n = 20, θ = 2/n, values: gaussian, all-pairs'."""
+    parts = []
+    for axis, text in levels.items():
+        if axis == "m" and text in ("n", levels.get("n")):
+            continue
+        if axis in ("method", "data") or not text:
+            parts.append(text)
+        elif axis not in NUMERIC_AXES:
+            parts.append(f"{axis}: {text}")
+        else:
+            try:
+                parts.append(f"{name(axis)} = {float(text):.4g}" if "." in text else f"{name(axis)} = {text}")
+            except ValueError:
+                parts.append(f"{name(axis)} = {text}")
+    return ", ".join(filter(None, parts))
+
+
+def wrap(text: str, width: int = 40) -> str:
+    return "\n".join(textwrap.wrap(text.replace(" = ", "\xa0=\xa0"), width, max_lines=4, placeholder="…"))
+
+
+def pen(index: int) -> dict[str, Any]:
+    """The colour and marker of the index-th line."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def panels(count: int, columns: int = 3, height: float = 2.5, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, at most as wide as a page. `options` go to `Figure.subplots`."""
+    columns = 2 if count == 4 and columns == 3 else min(count, columns)
+    lines = ceil(count / columns)
+    figure = Figure(figsize=(4.8 if columns == 1 else 7.4, height * lines + 0.6), layout="constrained")
+    grid = list(figure.subplots(lines, columns, squeeze=False, **options).flat)
+    for unused in grid[count:]:
+        unused.remove()
+    for axes in grid[max(count - columns, 0) : count]:
+        axes.tick_params(labelbottom=True)
+    return figure, grid[:count]
+
+
+def tick(value: float, position: int = 0) -> str:
+    """The label of a tick."""
+    return f"{value:g}" if 1e-3 <= abs(value) < 1e5 else power(value)
+
+
+def power(value: float, position: int = 0) -> str:
+    """The label of a tick as a power of ten, without mathtext, which is slow and off for users' labels."""
+    if value in (0, 1):
+        return f"{value:g}"
+    exponent = floor(log10(abs(value)) + 1e-9)
+    factor = f"{value / 10.0**exponent:.2g}"
+    return f"{'' if factor == '1' else factor + '×'}10{str(exponent).translate(_SUPERSCRIPTS)}"
+
+
+def log_scale(axes: Axes, which: Literal["x", "y"]) -> None:
+    """Make an axis logarithmic, after its data is drawn, with ticks that suit its span."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = sorted(axes.get_xlim() if which == "x" else axes.get_ylim())
+    span = log10(high / low)
+    if span < 0.7:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    else:
+        subs = (1, 2, 5) if span < 1.8 else (1, 3) if span < 2.8 else (1,)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=7))
+    axis.set_major_formatter(FuncFormatter(tick if span < 4 else power))
+    axis.set_minor_formatter(NullFormatter())
+    axis.set_ticks([], minor=True)
+
+
+def characters(axes: Axes) -> float:
+    """About how many characters fit across a panel."""
+    return 11 * axes.figure.bbox.width / axes.figure.dpi / axes.get_gridspec().ncols  # type: ignore[union-attr]
+
+
+def grid_scale(
+    axes: Axes, which: Literal["x", "y"], values: Iterable[float], geometric: bool | None = None
+) -> None:
+    """Scale an axis as its grid is spaced, with ticks on the grid's values where their labels fit."""
+    grid = np.unique(list(values))
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    if len(grid) > 2 and grid[0] == 0 and is_geometric(grid[1:]) and grid[-1] >= 30 * grid[1]:
+        getattr(axes, f"set_{which}scale")("symlog", linthresh=grid[1])  # noise: 0, then decades
+        axes.set(**{f"{which}lim": (-grid[1] / 4, 2 * grid[-1])})
+        ticks = grid[:: ceil(len(grid) / 5)]
+        axis.set_ticks(ticks, [tick(value) for value in ticks])
+        axis.set_ticks([], minor=True)
+        return
+    if geometric := is_geometric(grid) if geometric is None else geometric:
+        log_scale(axes, which)
+    else:
+        axis.set_major_locator(MaxNLocator(5, integer=(grid == grid.round()).all(), steps=[1, 2, 5, 10]))
+    labels = [tick(value) for value in grid]
+    widest = max(map(len, labels))
+    gaps = np.diff(np.log(grid) if geometric else grid)
+    room = characters(axes) / (widest + 1) if which == "x" else 13
+    if widest <= 6 and (len(grid) == 1 or gaps.sum() / gaps.min() + 1 <= room):
+        axis.set_ticks(grid, labels)
+
+
+def legend(figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
+    """One legend under the panels: of `entries`, or else of every labelled line."""
+    if entries is None:
+        entries = {
+            label: handle
+            for axes in figure.axes
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+    labels = [wrap(label, 60) for label in entries]
+    if labels:
+        longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+        fitting = max(1, int(figure.get_figwidth() * 15 / (longest + 9)))
+        columns = ceil(len(labels) / ceil(len(labels) / fitting))
+        figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
+
+
+def save(figure: Figure, stem: Path) -> Path:
+    """Write STEM.png and STEM.pdf, and return the path of the PNG."""
+    figure.set_dpi(DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)  # once, where saving would draw each format twice
+        figure.set_layout_engine(None)
+    png = stem.with_name(f"{stem.name}.png")
+    figure.savefig(png, dpi=DPI, pil_kwargs={"compress_level": 3})
+    figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
+    return png
