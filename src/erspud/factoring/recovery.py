@@ -1,0 +1,135 @@
+"""`erspud.recover`: factor one matrix, and say how far the answer can be trusted."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from loky import cpu_count
+
+from erspud.errors import InputError
+from erspud.factoring.transforms import find_offset, prepare, sources
+from erspud.matrices.arrays import as_matrix, check_samples
+from erspud.methods.greedy import greedy
+from erspud.methods.running import run_method
+from erspud.methods.status import DIAGNOSTICS, Status, assess
+from erspud.methods.table import check_installed, resolve_method
+from erspud.model.seeds import method_stream
+
+# Time grows as the cube of this: at the limit, with the samples that it needs, a run takes hours.
+MAX_DIMENSION = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    """Y ≈ A X + offset, and X ≈ W (Y − offset). A failed result may have too few atoms, or none."""
+
+    A: np.ndarray = field(repr=False)  # (n, atoms), unit columns, the atom with the most energy first
+    X: np.ndarray = field(repr=False)  # (atoms, p), in the original domain even after a transform
+    W: np.ndarray = field(repr=False)  # (atoms, n)
+    status: Status
+    reason: str
+    diagnostics: dict[str, np.ndarray] = field(repr=False)  # one value an atom, after any transform
+    offset: np.ndarray | None = field(repr=False)  # (n,), if one was asked for
+    settings: dict[str, Any]  # method, seed, transform and the method's options
+    coords: xr.Coordinates = field(repr=False)  # the labels of the input
+
+    @property
+    def rank(self) -> int:
+        """The number of atoms."""
+        return self.A.shape[1]
+
+    def to_xarray(self) -> xr.Dataset:
+        """The factors and diagnostics under the input's labels, ready for `to_netcdf`."""
+        variables: dict[str, Any] = {
+            "A": (("feature", "atom"), self.A, {"description": "dictionary, with unit columns"}),
+            "X": (("atom", "sample"), self.X, {"description": "coefficients"}),
+            "W": (("atom", "feature"), self.W, {"description": "unmixing matrix"}),
+        }
+        if self.offset is not None:
+            variables["offset"] = ("feature", self.offset, {"description": "b in Y = A X + b"})
+        for name, values in self.diagnostics.items():
+            variables[name] = ("atom", values, {"description": DIAGNOSTICS[name]})
+        # A label of the input may have the name of one of these variables.
+        taken = {*variables, "atom"}
+        coords = {
+            f"input_{key}" if key in taken else key: coord.variable for key, coord in self.coords.items()
+        }
+        attrs = {
+            "status": self.status,
+            "reason": self.reason,
+            "rank": self.rank,
+            "method": self.settings["method"],
+            "settings": json.dumps(self.settings),
+            "format_version": 1,
+            "erspud_version": version("erspud"),
+        }
+        return xr.Dataset(variables, coords, attrs)
+
+
+def recover(
+    Y: Any,
+    method: str = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    *,
+    offset: bool = False,
+    transform: str | None = None,
+    **options: Any,
+) -> Recovery:
+    """Find A and a sparse X with Y = A X.
+
+    Parameters
+    ----------
+    Y : (n, p)
+        One sample in each column: an array, a scipy.sparse matrix, a DataFrame or a DataArray.
+    method
+        A method's name. `options` are its options, such as `rank`, which is otherwise estimated.
+    seed
+        Fixes the method's random choices.
+    threads
+        How many to use; by default every core that this process may use.
+    offset
+        Whether Y has a constant added to each feature.
+    transform
+        "diff" or "dct", if the sources are sparse only after that transform along the samples.
+
+    Returns
+    -------
+    Recovery
+        Its `status` is "exact", "approximate" or "failed", and `reason` says why.
+    """
+    _, checked = resolve_method(method, options)
+    check_installed(method)
+    threads = cpu_count() if threads is None else threads
+    for name, value, least in [("seed", seed, 0), ("threads", threads, 1)]:
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f"{name} = {value!r} must be a whole number, {least} or above")
+    matrix = as_matrix(Y)
+    if min(matrix.shape) > MAX_DIMENSION:
+        raise InputError(
+            f"Y is {matrix.shape[0]:,} × {matrix.shape[1]:,}, and its shorter side is over the limit of "
+            f"{MAX_DIMENSION:,}; project the features on their leading principal components first"
+        )
+    data = np.asarray(matrix, dtype=float)
+    check_samples(data, checked.rank)
+
+    b = find_offset(data, transform, checked.rank, threads) if offset else None
+    prepared = prepare(data, False if b is None else b, transform)
+    factors = greedy(prepared, run_method(method, prepared, method_stream(seed, 0), threads, **options))
+    assessment = assess(prepared, factors, threads)
+    settings = {"method": method, "seed": int(seed), "transform": transform}
+    return Recovery(
+        factors.A,
+        sources(data, factors.W, b) if transform else factors.X,
+        factors.W,
+        assessment.status,
+        assessment.reason,
+        assessment.diagnostics,
+        b,
+        settings | checked.model_dump(exclude_unset=True),
+        matrix.coords,
+    )

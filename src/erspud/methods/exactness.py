@@ -1,0 +1,154 @@
+"""The exactness test: evidence, from Y alone, that the rows of W Y are the sparsest basis of its row space.
+
+Any Y has rows with m − 1 zeros, so a small residual proves nothing. The checks run cheapest first, and
+the first that fails ends the test.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from erspud.methods.zero_pattern import COARSEST_PRECISION, ZeroPattern, count_evidence, zero_pattern
+from erspud.methods.zero_sets import ZeroSets
+
+ZEROS_PER_UNKNOWN = 4
+# Zeros smaller than this share of their row need no proof that they are rounding.
+NEGLIGIBLE = 1e-6
+# A refit that shrinks a row's zeros by more than this shows them to be other rows leaking in.
+REFIT_GAIN = 5.0
+# The dual is found in single precision by an iteration, so it must keep this far inside its bounds.
+DUAL_BOUND = 0.97
+DUAL_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Exactness:
+    objection: str  # why the result is not exact; empty if it is
+    suspects: np.ndarray  # (m,) bool: the rows that the objection is about
+    supports: np.ndarray | None = None  # (m, p) bool, once every row has a gap above its zeros
+    zero_level: np.ndarray | None = None  # (m,) root mean square of the zeros, relative to the row's
+
+
+def is_exact(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> bool:
+    """Whether the m rows of W Y pass the exactness test, for Y (n × p) of rank m."""
+    return not examine(Y, W, threads).objection
+
+
+def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
+    """Run the exactness test, and say what it found."""
+    Y, W = np.ascontiguousarray(Y, dtype=float), np.ascontiguousarray(W, dtype=float)
+    m = len(W)
+    every_row = np.ones(m, bool)
+    if not m or not np.isfinite(W).all():
+        return Exactness("there are no finite atoms", every_row)
+    if m == 1:
+        return Exactness("" if _explains(Y, W) else "one atom does not explain Y", every_row)
+
+    pattern = zero_pattern(Y, W)
+    if not pattern.thresholds.all():
+        return _objection(pattern.thresholds == 0, "have no entries that are zero to the data's precision")
+    supports = pattern.supports()
+    zeros, parallel_groups = count_evidence(pattern, supports)
+    needed = ZEROS_PER_UNKNOWN * (m - 1)
+    if zeros.min() < needed and not parallel_groups:
+        return _objection(zeros < needed, f"have fewer than {needed} distinct zeros", supports)
+    if (suspects := _sparser_in_pairs(pattern, supports)).any():
+        return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
+
+    S = pattern.S.astype(np.float32)
+    X = S * supports
+    blur = S - X
+    zero_level = np.sqrt(np.einsum("ij,ij->i", blur, blur) / (supports.shape[1] - supports.sum(axis=1)))
+    energies, directions = np.linalg.eigh((X @ X.T).astype(float))
+    if energies[0] < 1e-5 * energies[-1]:
+        return Exactness("the rows of X are all but linearly dependent", every_row)
+    if m < len(Y) and not _explains(Y, W):
+        return Exactness(f"{m} atoms do not explain Y", every_row)
+    R = directions / np.sqrt(energies)  # row i is the i-th column of W⁻¹, in whitened coordinates
+    system = ZeroSets(R.T.astype(np.float32) @ X, threads)
+    if (suspects := _leaking(system, supports, blur, zero_level, R)).any():
+        return _objection(suspects, "have small entries that a refit shrinks further", supports)
+    if (suspects := _sparser_by_program(system, pattern, supports, np.sign(X), R, threads)).any():
+        return _objection(suspects, "get sparser by solving their ℓ1 program again", supports)
+    return Exactness("", ~every_row, supports, zero_level)
+
+
+def _objection(suspects: np.ndarray, fault: str, supports: np.ndarray | None = None) -> Exactness:
+    return Exactness(f"{suspects.sum()} of the {len(suspects)} rows of X {fault}", suspects, supports)
+
+
+def _explains(Y: np.ndarray, W: np.ndarray) -> bool:
+    """Whether the rows of W Y span those of Y."""
+    S = W @ Y
+    if not S.any(axis=1).all():
+        return False
+    S, Y = S / np.abs(S).max(axis=1, keepdims=True), Y / np.abs(Y).max()
+    residual = Y - np.linalg.lstsq(S @ S.T, S @ Y.T)[0].T @ S
+    return bool(np.linalg.norm(residual) <= COARSEST_PRECISION * np.linalg.norm(Y))
+
+
+def _sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray) -> np.ndarray:
+    """The rows that some multiple of another row makes no denser, and that other row.
+
+    Adding row j to row i fills the part of j's support that i lacks, and clears the shared entries that
+    have one ratio. So only pairs that share half of j's support need a look.
+    """
+    indicator = supports.astype(np.float32)
+    shared = indicator @ indicator.T
+    filled = np.diag(shared) - shared
+    suspects = np.zeros(len(supports), bool)
+    for i, j in zip(*np.nonzero(shared >= filled), strict=True):
+        if i == j or suspects[i]:
+            continue
+        both = supports[i] & supports[j]
+        divisors = pattern.S[j, both]
+        ratios = pattern.S[i, both] / divisors
+        slack = (pattern.thresholds[i] + np.abs(ratios) * pattern.thresholds[j]) / np.abs(divisors)
+        starts, ends = np.sort(ratios - slack), np.sort(ratios + slack)
+        cleared = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts)
+        if cleared.max(initial=0) >= filled[i, j]:
+            suspects[[i, j]] = True
+    return suspects
+
+
+def _leaking(
+    system: ZeroSets, supports: np.ndarray, blur: np.ndarray, zero_level: np.ndarray, R: np.ndarray
+) -> np.ndarray:
+    """The rows whose zeros are not rounding. An ill-conditioned A would let an inexact W pass for that."""
+    suspects = zero_level > NEGLIGIBLE
+    if suspects.any():
+        supports, blur = supports[suspects], blur[suspects]
+        left = (blur - system.solve(supports, blur, R[suspects], 0.02) @ system.Z) * ~supports
+        suspects[suspects] = REFIT_GAIN * np.linalg.norm(left, axis=1) < np.linalg.norm(blur, axis=1)
+    return suspects
+
+
+def _sparser_by_program(
+    system: ZeroSets, pattern: ZeroPattern, supports: np.ndarray, U: np.ndarray, R: np.ndarray, threads: int
+) -> np.ndarray:
+    """The rows that their own ℓ1 program replaces by a sparser one.
+
+    A row is that program's optimum if its signs extend over its zeros to a u within [−1, 1] that is
+    orthogonal to the other rows. The shortest extension nearly always does, and spares solving the program.
+    """
+    rows, fixed = np.arange(len(U)), supports
+    for _ in range(DUAL_ROUNDS):
+        free = system.solve(fixed, U, R[rows], 0.005) @ system.Z * ~fixed
+        outside = np.abs(free) > DUAL_BOUND
+        imbalance = (U - free) @ system.Z.T
+        unit = R[rows] / np.linalg.norm(R[rows], axis=1, keepdims=True)
+        imbalance -= unit * np.sum(unit * imbalance, axis=1, keepdims=True)
+        unproved = outside.any(axis=1) | (np.linalg.norm(imbalance, axis=1) > 0.02 * np.sqrt(len(R)))
+        rows, outside, free = rows[unproved], outside[unproved], free[unproved]
+        if not len(rows):
+            return np.zeros(len(R), bool)
+        fixed, U = fixed[unproved] | outside, U[unproved] - outside * np.sign(free) * DUAL_BOUND
+
+    from erspud.l1.solver import solve_l1
+
+    X = pattern.S * supports
+    optima = solve_l1(X, np.eye(len(X))[rows], threads=threads).W
+    nonzeros = np.sum(np.abs(optima @ X) > (np.abs(optima) @ pattern.thresholds)[:, None], axis=1)
+    suspects = np.zeros(len(X), bool)
+    suspects[rows] = nonzeros < supports[rows].sum(axis=1)
+    return suspects
