@@ -15,7 +15,7 @@ DIMS = ("feature", "sample")
 MAX_ENTRIES = 500_000_000
 
 
-def as_matrix(obj: Any, samples: str | None = "columns", source: str = "Y") -> xr.DataArray:
+def as_matrix(obj: Any, samples: str | None = None, source: str = "Y") -> xr.DataArray:
     """A finite, real matrix with dimensions (feature, sample). The input is never changed.
 
     Parameters
@@ -23,8 +23,8 @@ def as_matrix(obj: Any, samples: str | None = "columns", source: str = "Y") -> x
     obj
         An array, nested lists, a scipy.sparse matrix, a DataFrame or a DataArray. Labels become coordinates.
     samples
-        Where the samples are: "rows", "columns", or None for the longer axis. Dimensions
-        that are already called `feature` or `sample` speak for themselves.
+        Where the samples are: "rows" or "columns". Otherwise a dimension called `feature` or `sample`
+        decides; failing that they are the columns (None) or the longer axis ("longer").
     source
         What error messages call the matrix.
 
@@ -33,21 +33,14 @@ def as_matrix(obj: Any, samples: str | None = "columns", source: str = "Y") -> x
     DataArray, C-ordered: float32 if the input was float32 or float16, so that its precision stays known,
     and float64 otherwise. The attribute `samples` says which axis of the input held the samples.
     """
-    if samples not in (None, "rows", "columns"):
+    if samples not in (None, "rows", "columns", "longer"):
         raise unknown("value of samples:", samples, ("rows", "columns"))
     table = _labelled(obj, source)
     values = _real_values(table, source)
-    rows, columns = table.dims
-    if rows == "sample" or columns == "feature":
-        samples = "rows"
-    elif rows == "feature" or columns == "sample":
-        samples = "columns"
-    elif samples is None:
-        samples = "rows" if table.shape[0] > table.shape[1] else "columns"
+    if samples not in ("rows", "columns"):
+        samples = "rows" if _samples_in_rows(table, longer=samples == "longer") else "columns"
     renamed = dict(zip(table.dims, DIMS[::-1] if samples == "rows" else DIMS, strict=True))
     values = np.ascontiguousarray(values.T if samples == "rows" else values)
-    if values.shape[1] < 2:
-        raise InputError(f"{source} has too few samples: 1, with the samples in {samples}")
     return xr.DataArray(values, _coordinates(table, renamed), DIMS, "Y", {"samples": samples})
 
 
@@ -69,12 +62,19 @@ def check_samples(Y: np.ndarray, rank: int | None = None, source: str = "Y") -> 
     n, p = Y.shape
     if p > n:
         return
-    atoms = rank or int(np.linalg.matrix_rank(Y))
+    atoms = rank or (int(np.linalg.matrix_rank(Y)) if p else 0)
     if p <= atoms:
         raise InputError(
             f"{source} has too few samples: {p} for {n} features of rank {atoms}. Recovery needs several "
             "times as many samples as atoms; check which axis holds the samples, or give a lower rank"
         )
+
+
+def _samples_in_rows(table: xr.DataArray, longer: bool) -> bool:
+    rows, columns = table.dims
+    if {rows, columns} & set(DIMS):
+        return rows == "sample" or columns == "feature"
+    return longer and table.shape[0] > table.shape[1]
 
 
 def _labelled(obj: Any, source: str) -> xr.DataArray:
@@ -114,7 +114,7 @@ def _coordinates(table: xr.DataArray, renamed: dict[Hashable, str]) -> dict[Hash
     """Each coordinate along one axis. An axis's own labels take the axis's new name."""
     coords = {}
     for name, coord in table.coords.items():
-        if coord.ndim == 1:
+        if coord.ndim == 1 and (name in renamed or name not in DIMS):
             attrs = dict(coord.attrs)
             if name in renamed and name not in (*DIMS, "row", "column"):
                 attrs.setdefault("long_name", str(name))

@@ -8,13 +8,15 @@ from erspud.methods.peers.whitened import on_whitened
 
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
+# So is an atom that explains less than this share of the average.
+IDLE = 0.1
 EXACT = 1e-10
 
 
 def run(
     Y: np.ndarray, rng: np.random.Generator, threads: int, *, k: int | None, iterations: int, whiten: bool
 ) -> Factors:
-    """K-SVD must be told `k`, the most nonzeros in a column. Without it, k rises from 1 to m / 3 until Y fits."""
+    """`k` is the most nonzeros in a column. Unless given, it rises from 1 to m / 3 until Y fits."""
 
     def learn(Z: np.ndarray) -> np.ndarray:
         nonzero = np.flatnonzero(Z.any(axis=0))
@@ -33,10 +35,11 @@ def _sweep(D: np.ndarray, Y: np.ndarray, most: int) -> float:
     """Code Y, update D in place, and return the norm of the residual."""
     X = pursue(D, Y, most)
     residual = np.ascontiguousarray((Y - D @ X).T)
+    energy = np.einsum("ij,ij->i", X, X)
     for atom, row in enumerate(X):
         users = np.flatnonzero(row)
         overlap = np.abs(D[:, atom] @ D[:, :atom]).max(initial=0)
-        if len(users) < 2 or overlap > DUPLICATE:
+        if energy[atom] <= IDLE * energy.mean() or overlap > DUPLICATE:
             worst = np.einsum("ij,ij->i", residual, residual).argmax()
             if residual[worst].any():
                 D[:, atom] = Y[:, worst] / np.linalg.norm(Y[:, worst])

@@ -22,7 +22,7 @@ def on_whitened(Y: np.ndarray, learn: Callable[[np.ndarray], np.ndarray]) -> Fac
         return Factors.failed(Y, f"the method broke down: {error}")
     if not np.isfinite(atoms).all():
         return Factors.failed(Y, "the method diverged")
-    return Factors.from_dictionary(Y, np.linalg.solve(whitening.forward, atoms))
+    return Factors.from_dictionary(Y, whitening.backward @ atoms)
 
 
 def random_rotation(rng: np.random.Generator, m: int) -> np.ndarray:

@@ -1,0 +1,157 @@
+"""Work out, from its first lines, how a text table is laid out."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import median_high
+
+from erspud.errors import InputError
+from erspud.matrices.cells import INDEX_NAME, NUMBER, is_value, numbered_lines, split
+
+HEAD_LINES = 400
+HEAD_CHARACTERS = 100_000
+# Enough of a very long line to tell its separator, or a header from data.
+GLANCE = 200
+COMMENT = re.compile(r"[#%]+ *(?![A-Z/]+0?[!?]|N/A)")
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str | None  # None for white space
+    decimal_comma: bool
+    first_line: int  # of the data
+    width: int
+    names: Row | None
+    label_columns: list[int]  # these name the rows
+    blank_columns: list[int]  # left by a margin or a separator at the end of each line
+
+
+def find_layout(path: Path) -> Layout:
+    numbers, lines = _head(path)
+    uncommented = [line for line in lines if not COMMENT.match(line)]
+    separator = _separator(uncommented[len(uncommented) // 2 :])
+    rows = [split(line[mark.end() :] if (mark := COMMENT.match(line)) else line, separator) for line in lines]
+    start = _first_data_row(rows, [bool(COMMENT.match(line)) for line in lines])
+    if start is None:
+        raise InputError(f"{path} holds no rows of numbers in its first {HEAD_LINES} lines")
+    width = len(rows[start])
+    data = [row for row in rows[start:] if len(row) == width]
+    names = _names(rows[:start], data)
+    blank = [
+        column
+        for column, cell in enumerate(data[0])
+        if not cell and not (names and names[column]) and not any(row[column] for row in data)
+    ]
+    labels = _label_columns(names, data, blank)
+    skipped = {*labels, *blank}
+    cells = [cell for row in data for column, cell in enumerate(row[:GLANCE]) if column not in skipped]
+    comma = _decimal_comma(cells, separator, path)
+    return Layout(separator, comma, numbers[start], width, names, labels, blank)
+
+
+def _head(path: Path) -> tuple[list[int], list[str]]:
+    numbers, lines, size = [], [], 0
+    for number, line in numbered_lines(path):
+        numbers.append(number)
+        lines.append(line)
+        size += len(line)
+        if len(lines) == HEAD_LINES or (size > HEAD_CHARACTERS and len(line) * 3 < size):
+            break
+    return numbers, lines
+
+
+def _separator(lines: list[str]) -> str | None:
+    """The one that leaves the fewest cells that are not numbers; the earlier of equals."""
+
+    def misfit(separator: str | None) -> float:
+        rows = [split(line[: 25 * GLANCE], separator) for line in lines[:10]]
+        useful = [row for row in rows if len(row) > 1 and any(map(is_value, row))]
+        if 2 * len(useful) < len(rows) or not useful:
+            return float("inf")
+        return median_high(sum(bool(cell) and not is_value(cell) for cell in row) for row in useful)
+
+    return min(("\t", ";", ",", None), key=misfit)
+
+
+def _first_data_row(rows: list[Row], commented: list[bool]) -> int | None:
+    """Skip titles, export details and headers, but nothing that may be a damaged row of data."""
+    counts = [
+        0 if comment else sum(map(is_value, row[:GLANCE]))
+        for row, comment in zip(rows, commented, strict=True)
+    ]
+    if not any(counts):
+        return None
+    typical = median_high(count for count in counts if count)
+    below_header = False
+    for index, (row, count) in enumerate(zip(rows, counts, strict=True)):
+        if count and (2 * count > typical or is_value(row[0]) or below_header):
+            heading = not below_header and _is_numeric_header(row, rows[index + 1 :])
+            return index + heading
+        below_header |= not commented[index] and not count and sum(map(bool, row)) >= max(typical, 3)
+    return None
+
+
+def _is_numeric_header(row: Row, below: list[Row]) -> bool:
+    """Numbers that name the columns, as pandas writes by default, above a first column that names the rows."""
+    if not below:
+        return False
+    if row[0]:
+        return bool(INDEX_NAME.fullmatch(row[0]))
+    column = [each[0] for each in below]
+    counted = all(map(str.isdigit, column)) and all(int(a) < int(b) for a, b in pairwise(column))
+    named = all(cell and not is_value(cell) for cell in column)
+    return counted or named or (all(column) and row[1:] == [str(count) for count in range(len(row) - 1)])
+
+
+def _names(above: list[Row], data: list[Row]) -> Row | None:
+    """The column names: the rows just above the data that are as wide, joined if there are several."""
+    width = len(data[0])
+    header: list[Row] = []
+    for row in reversed(above):
+        if len(row) == width - 1:
+            # Either the data's lines end in a separator, or R has left out the heading of its row names.
+            if not any(each[-1] for each in data):
+                row = [*row, ""]
+            elif not is_value(data[0][0]) or all(each[0].isdigit() for each in data):
+                row = ["", *row]
+        if len(row) == width and any(row[1:]):
+            header.insert(0, row)
+        elif header or len(row) != width:
+            break
+    if len(header) == 1:
+        return header[0]
+    return [" ".join(filter(None, cells)) for cells in zip(*header, strict=True)] or None
+
+
+def _label_columns(names: Row | None, data: list[Row], blank: list[int]) -> list[int]:
+    """Leading columns of text, an unnamed first column, and those whose heading says that they are an index."""
+    columns = sorted(set(range(len(data[0]))) - set(blank))
+    labels = [column for column in columns if names and INDEX_NAME.fullmatch(names[column])]
+    for column in columns:
+        heading = names[column] if names and column == columns[0] else None
+        if heading in ("", "t") or not any(is_value(row[column]) for row in data):
+            if not any(row[column] for row in data):
+                break
+            labels.append(column)
+        elif column not in labels:
+            break
+    return sorted(set(labels))
+
+
+def _decimal_comma(cells: Row, separator: str | None, path: Path) -> bool:
+    if separator == ",":
+        return False
+    numbers = list(filter(NUMBER.fullmatch, cells))
+    commas, points = ([cell for cell in numbers if mark in cell] for mark in ",.")
+    # Where semicolons separate, a point may group thousands as well.
+    marked = commas or (points if separator == ";" else [])
+    whole = any(re.fullmatch(r"-?[1-9]\d*", cell) for cell in numbers)
+    if marked and whole and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked):
+        raise InputError(
+            f"{path}: {marked[0]} may have a decimal mark or a thousands separator; "
+            "save the numbers without thousands separators, or with more than three decimals"
+        )
+    return len(commas) > len(points) or (separator == ";" and not points)
