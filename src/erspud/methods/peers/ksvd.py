@@ -9,7 +9,7 @@ from erspud.methods.peers.whitened import on_whitened
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
 # So is an atom that explains less than this share of the average.
-IDLE = 0.1
+IDLE = 0.3
 EXACT = 1e-10
 
 
