@@ -7,7 +7,7 @@ from erspud.commands.options import Config, Results
 
 def report(config: Config, results: Results = Path("results")) -> None:
     """Summarise and draw a sweep as far as it has got, marking what is missing."""
-    from erspud.experiment.plan import read_experiment
+    from erspud.experiment.planning.plan import read_experiment
     from erspud.experiment.summary import draw_report, write_summary
 
     experiment = read_experiment(config)

@@ -1,0 +1,72 @@
+"""`erspud.load`: one cell's stage as a Dataset."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray
+
+from erspud.errors import InputError, unknown
+from erspud.experiment.planning.plan import read_experiment
+from erspud.experiment.storage import store
+from erspud.experiment.storage.packing import stack
+from erspud.experiment.storage.paths import INPUTS
+
+_RULES = {"sample_x": "X", "choose_a": "A", "form_y": "Y", "solve": "candidates", "greedy": "recovery"}
+
+
+def load(
+    config: str | PathLike[str], stage: str, results: str | PathLike[str] | None = None, **cell: Any
+) -> xarray.Dataset:
+    """Read one stage of one cell into memory, with its blocks of trials joined.
+
+    Parameters
+    ----------
+    config
+        The experiment file.
+    stage
+        `X`, `A`, `Y`, `candidates`, `recovery`, `score` or `measure`, or the rule that writes it.
+    results
+        The results folder: by default `results` here or, if there is none, beside the experiment file.
+    **cell
+        Enough axes, and `method`, to single out one file: `n=20, theta="2/n", method="all-pairs"`.
+    """
+    stage = _RULES.get(stage, stage)
+    if stage not in INPUTS:
+        raise unknown("stage", stage, INPUTS)
+    if results is None:
+        results = "results" if Path("results").is_dir() else Path(config).parent / "results"
+    experiment = read_experiment(config).select(cell)
+    chains: dict[tuple[Any, ...], list[str]] = {}
+    for entry, method, task in experiment.tasks(results):
+        if stage in task.files:
+            chains.setdefault((entry.cell, method.label), []).append(task.files[stage])
+    distinct = {tuple(paths): key for key, paths in chains.items()}
+    if not distinct:
+        raise InputError(f"the matching cells have no stage {stage}")
+    if len(distinct) > 1:
+        axes = zip(*((*match, label) for match, label in distinct.values()), strict=True)
+        names = (*experiment.entries[0].cell._fields, "method")
+        open_axes = [name for name, values in zip(names, axes, strict=True) if len(set(values)) > 1]
+        raise InputError(f"{len(distinct)} results match; also give {', '.join(open_axes)}")
+    paths = [Path(results, path) for path in next(iter(distinct))]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} is not computed yet; run `erspud run {config}` first")
+    return _join(list(map(store.read, paths))).isel(trial=slice(experiment.settings.trials))
+
+
+def _join(records: list[store.Record]) -> xarray.Dataset:
+    """Concatenate along `trial`, padding where blocks differ in their candidates or atoms."""
+    variables: store.Variables = {}
+    trials = np.concatenate([record["trial"] for record in records])
+    for name, (dimensions, _) in {name: each for r in records for name, each in r.variables.items()}.items():
+        holders = [record for record in records if name in record.variables]
+        rows = {
+            trial: np.asarray(row) for r in holders for trial, row in zip(r["trial"], r[name], strict=True)
+        }
+        variables[name] = (dimensions, stack(rows, len(trials)))
+    first, *others = (record.attributes for record in records)
+    shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
+    return store.Record(variables, shared).to_xarray()

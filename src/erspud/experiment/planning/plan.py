@@ -1,0 +1,197 @@
+"""An experiment, checked and expanded: its cells, the methods on each, and the tasks that follow."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from erspud.errors import InputError
+from erspud.experiment.planning import choices
+from erspud.experiment.planning.choices import Method
+from erspud.experiment.planning.grid import expand
+from erspud.experiment.planning.limits import check_limit
+from erspud.experiment.planning.selection import matcher
+from erspud.experiment.planning.settings import Data, Settings, check_settings, read_yaml
+from erspud.experiment.planning.userfiles import UserFiles
+from erspud.experiment.storage.cells import Cell, blocks
+from erspud.experiment.storage.paths import Task, cell_folder, stored_blocks
+from erspud.experiment.storage.tokens import is_users, name_of
+from erspud.methods.table import check_installed
+from erspud.theory.table import check_cell
+
+
+class Entry(NamedTuple):
+    """A cell as an experiment asks for it."""
+
+    cell: Cell
+    seed: int
+    methods: tuple[Method, ...]
+    formulas: Mapping[str, str] = {}
+    truth: str = ""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    settings: Settings
+    entries: list[Entry]
+    files: UserFiles
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    def tasks(self, results: str | PathLike[str]) -> Iterator[tuple[Entry, Method, Task]]:
+        """Every block of every cell under each of its methods. A stored block may run past `trials`."""
+        for entry in self.entries:
+            stored = stored_blocks(results, entry.cell, entry.seed)
+            ranges = list(blocks(entry.cell, self.settings.trials, stored))
+            for method in entry.methods:
+                tokens = ("", method.token) if method.is_measure else (method.token, "")
+                for trials in ranges:
+                    yield entry, method, Task(entry.cell, entry.seed, trials, *tokens, entry.truth)
+
+    def select(self, wanted: str | Mapping[str, Any] | None) -> "Experiment":
+        """The part that matches `n=20,theta=0.1,method=volume`, or a mapping of the same."""
+        if wanted is None:
+            return self
+        labels = {method.label for entry in self.entries for method in entry.methods}
+        has_cell, has_method = matcher(wanted, self.files, labels)
+        entries = [
+            entry._replace(methods=methods)
+            for entry in self.entries
+            if has_cell(entry.cell) and (methods := tuple(filter(has_method, entry.methods)))
+        ]
+        if not entries:
+            asked = wanted if isinstance(wanted, str) else ",".join(f"{k}={v}" for k, v in wanted.items())
+            example = f"{self.describe(self.entries[0].cell)},method={self.entries[0].methods[0].label}"
+            raise InputError(f"no cell of {self.name} matches {asked}; one that exists is {example}")
+        return replace(self, entries=entries)
+
+    def describe(self, cell: Cell) -> str:
+        """A cell as `--cell` takes it, without the axes that have their defaults."""
+        if cell.data:
+            return f"data={self.files.title(cell.data)}"
+        axes = {"n": cell.n, "m": cell.m != cell.n and cell.m, "theta": cell.theta, "k": cell.k, "p": cell.p}
+        kinds = {"values": cell.values, "dictionary": cell.dictionary}
+        words = [f"{axis}={value}" for axis, value in (axes | {"noise": cell.noise}).items() if value]
+        words += [f"{axis}={self.files.title(token)}" for axis, token in kinds.items() if token != "gaussian"]
+        return ",".join(words)
+
+    def check_runnable(self) -> None:
+        """Refuse a missing extra or a broken plug-in. This imports the user's code."""
+        methods = {
+            method.token for entry in self.entries for method in entry.methods if not method.is_measure
+        }
+        for token in sorted(methods):
+            if is_users(token):
+                self.files.function(token)
+            else:
+                check_installed(name_of(token))
+        for token in filter(is_users, {entry.cell.values for entry in self.entries}):
+            self.files.function(token)
+
+    def resolved(self) -> dict[str, Any]:
+        """The settings as plain data, with defaults filled in and no absolute path."""
+        settings = self.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
+        text = json.dumps(settings)
+        for name, path in self.files.paths.items():
+            if path.is_absolute():
+                text = text.replace(json.dumps(str(path)), json.dumps(self.files.shown[name]))
+        return json.loads(text)
+
+
+def read_experiment(*paths: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Experiment:
+    """Read and check an experiment file. Later files, then `overrides`, replace its top-level keys."""
+    first = Path(paths[0])
+    given: dict[str, Any] = {}
+    for path in paths:
+        given |= read_yaml(Path(path))
+    try:
+        settings = check_settings(given | dict(overrides or {}), default_name=first.stem)
+        files = UserFiles(first.parent)
+        entries = _merge(_entries(settings, files), settings.trials)
+        _check_figures(settings, entries)
+    except InputError as error:
+        raise InputError(f"{first.name}: {error}") from None
+    return Experiment(settings, entries, files)
+
+
+def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
+    for grid in settings.grid:
+        own_methods = settings.methods if grid.methods is None else grid.methods
+        own_measures = settings.measures if grid.measures is None else grid.measures
+        methods = _distinct([choices.method(choice, files) for choice in own_methods])
+        methods = _distinct([*methods, *map(choices.measure, own_measures)])
+        for cell, formulas in expand(grid, files):
+            yield Entry(cell, settings.seed, methods, formulas)
+    for data in settings.data:
+        yield _data_entry(data, settings, files)
+
+
+def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
+    options = data.model_dump(include={"variable", "samples", "offset", "transform"})
+    # The rank changes Y itself only through the offset.
+    token = files.add_matrix(data.path, options | {"rank": data.offset and data.rank})
+    n, p = files.data(token).shape
+    check_limit("features (n)", n, data.path)
+    truth = ""
+    if data.truth:
+        truth = files.add_matrix(data.truth.path, {"variable": data.truth.variable})
+        rows, columns = files.matrix(truth).shape
+        if rows != n or columns > n:
+            raise InputError(
+                f"truth: {data.truth.path} is {rows} × {columns}; A needs {n} rows, an atom a column"
+            )
+    methods = [choices.method(choice, files, data.rank) for choice in data.method or settings.methods]
+    seed = settings.seed if data.seed is None else data.seed
+    return Entry(Cell(n, p, data=token), seed, _distinct(methods), truth=truth)
+
+
+def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
+    """One entry for each cell, however many parts of the grid hold it."""
+    merged: dict[Cell, Entry] = {}
+    rows = 0
+    for entry in entries:
+        _check_entry(entry)
+        if earlier := merged.get(entry.cell):
+            if (earlier.seed, earlier.truth) != (entry.seed, entry.truth):
+                raise InputError(
+                    "data: a matrix is listed twice with different `seed` or `truth`; list it once"
+                )
+            formulas = {**entry.formulas, **{axis: text for axis, text in earlier.formulas.items() if text}}
+            entry = entry._replace(methods=_distinct([*earlier.methods, *entry.methods]), formulas=formulas)
+            rows -= len(earlier.methods) * trials
+        merged[entry.cell] = entry
+        rows += len(entry.methods) * trials
+        check_limit("cells", len(merged), "grid")
+        check_limit("rows in the summary (cells × methods × trials)", rows, "trials")
+    return list(merged.values())
+
+
+def _check_entry(entry: Entry) -> None:
+    if not entry.methods:
+        raise InputError("methods: name at least one method or measure")
+    check_limit("characters in a folder's name", len(cell_folder(entry.cell)), "values, dictionary or data")
+    for method in entry.methods:
+        if method.is_measure:
+            check_cell(name_of(method.token), entry.cell.model())
+        elif name_of(method.token) == "all-pairs":
+            check_limit("samples (p) for all-pairs", entry.cell.p, f"p = {entry.cell.p}")
+
+
+def _distinct(methods: list[Method]) -> tuple[Method, ...]:
+    by_label: dict[str, Method] = {}
+    for method in methods:
+        if by_label.setdefault(method.label, method) != method:
+            raise InputError(
+                f"methods: two different ones are called {method.label!r}; give each its own `label`"
+            )
+    return tuple(by_label.values())
+
+
+def _check_figures(settings: Settings, entries: list[Entry]) -> None:
+    for axis in {axis for figure in settings.figures or () for axis in figure.axes} - {"method"}:
+        if all(getattr(entry.cell, axis) in (None, "") for entry in entries):
+            raise InputError(f"figures: no cell has the axis {axis}; plot one that the experiment has")

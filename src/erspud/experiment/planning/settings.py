@@ -1,0 +1,213 @@
+"""The experiment file: its YAML and its keys."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainValidator,
+    PositiveInt,
+    SerializeAsAny,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from erspud.errors import InputError, unknown
+from erspud.experiment.planning.limits import check_limit
+from erspud.report.specs import FigureSpec
+from erspud.report.studies import STUDIES
+
+_PLAIN: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+
+
+class Section(BaseModel):
+    """A mapping of the file. An unknown key is refused with the nearest valid one."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise InputError(f"expected `key: value` pairs, not {given!r}")
+        valid = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key, value in given.items():
+            if key not in valid:
+                raise unknown("key", key, valid)
+            if isinstance(value, bool) and valid[key].annotation is not bool:
+                raise InputError(f"{key} cannot be {str(value).lower()}; put text in quotes")
+        return given
+
+
+class Range(Section):
+    start: float | str = Field(alias="from")
+    stop: float | str = Field(alias="to")
+    steps: PositiveInt
+    spacing: Literal["linear", "log"] = "linear"
+
+
+def _numeric_item(item: Any) -> Any:
+    if isinstance(item, dict):
+        return Range.model_validate(item)
+    if type(item) not in (int, float, str):
+        raise InputError(f"{item!r} is not a number, a formula or a range")
+    return item
+
+
+def _named(item: Any) -> Any:
+    if not isinstance(item, str | dict):
+        raise InputError(f"{item!r} is not a name, nor a mapping with `name`")
+    return _PLAIN.validate_python(item)
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.+=, -]{0,99}", name) or name.lower() == "cells":
+        raise InputError(
+            f"{name!r} cannot name a folder of results; use letters, digits, - and _, not `cells`"
+        )
+    return name
+
+
+def _study(name: str) -> str:
+    if name not in STUDIES:
+        raise unknown("study", name, STUDIES)
+    return name
+
+
+_OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+_NotEmpty = Field(min_length=1)
+_Seed = Annotated[int, Field(ge=0, lt=2**63)]
+_Named = Annotated[Any, AfterValidator(_named)]
+Numbers = Annotated[
+    list[SerializeAsAny[Annotated[Any, PlainValidator(_numeric_item)]]], _NotEmpty, _OneOrMany
+]
+Choices = Annotated[list[_Named], _NotEmpty, _OneOrMany]
+Methods = Annotated[list[_Named], _OneOrMany]
+
+
+class Grid(Section):
+    """The product of its axes. `methods` and `measures`, where given, replace the experiment's."""
+
+    n: Numbers
+    m: Numbers | None = None
+    theta: Numbers | None = None
+    k: Numbers | None = None
+    p: Numbers
+    values: Choices = ["gaussian"]
+    dictionary: Choices = ["gaussian"]
+    noise: Numbers = [0]
+    methods: Methods | None = None
+    measures: Methods | None = None
+
+    @model_validator(mode="after")
+    def _check_sparsity(self) -> Self:
+        if (self.theta is None) == (self.k is None):
+            raise InputError("give exactly one of theta (a probability) and k (nonzeros in each column)")
+        return self
+
+
+class MatrixFile(Section):
+    path: str
+    variable: str | None = None
+
+
+_PathAlone = BeforeValidator(lambda given: {"path": given} if isinstance(given, str) else given)
+
+
+class Data(MatrixFile):
+    """One of the user's matrices, with the options of `erspud recover`."""
+
+    samples: Literal["rows", "columns"] | None = None
+    offset: bool = False
+    transform: Literal["diff", "dct"] | None = None
+    rank: PositiveInt | None = None
+    method: Methods | None = None
+    seed: _Seed | None = None
+    truth: Annotated[MatrixFile, _PathAlone] | None = None
+
+
+class Settings(Section):
+    name: Annotated[str, AfterValidator(_folder_name)]
+    description: str = ""
+    study: Annotated[str, AfterValidator(_study)] | None = None
+    seed: _Seed = 0
+    trials: PositiveInt
+    grid: Annotated[list[Grid], _OneOrMany] = []
+    data: Annotated[list[Annotated[Data, _PathAlone]], _OneOrMany] = []
+    methods: Methods
+    measures: Methods = []
+    tolerance: float = Field(1e-6, gt=0)
+    figures: Annotated[list[FigureSpec], _OneOrMany] | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if not self.grid and not self.data:
+            raise InputError("give a `grid` to sample from, or `data` with your own matrices")
+        return self
+
+
+def check_settings(given: Mapping[str, Any], default_name: str) -> Settings:
+    """The checked settings, with defaults filled in."""
+    sampled = "grid" in given
+    methods = [] if given.get("measures") else ["all-pairs" if sampled else "auto"]
+    defaults = {"name": default_name, "trials": 10 if sampled else 1, "methods": methods}
+    try:
+        return Settings.model_validate(defaults | dict(given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        if first["type"] == "missing":
+            raise InputError(f"{key} is missing") from None
+        if first["type"] == "value_error":
+            raise InputError(f"{key}: {first['ctx']['error']}".removeprefix(": ")) from None
+        raise InputError(f"{key} = {first['input']!r}: {first['msg'].lower()}") from None
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Safe YAML in which 1e-3 is a number, a date is text, and a repeated key is an error."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"the key {key.value} is given twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such experiment file; `erspud init` writes one to start from")
+    check_limit("bytes in the experiment file", path.stat().st_size, str(path))
+    try:
+        content = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(f"{place} is not valid YAML: {getattr(error, 'problem', 'bad character')}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold `key: value` pairs; `erspud init` writes an example")
+    # Aliases let a short file stand for a huge one.
+    values = [content]
+    for value in values:
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+            check_limit("values in the experiment file", len(values), str(path))
+    return content

@@ -1,0 +1,1 @@
+"""The side of the workflow that talks to Snakemake."""

@@ -1,0 +1,162 @@
+"""One Snakemake run of an experiment: everything that the rules ask for, so that they stay declarations."""
+
+import os
+import signal
+import sys
+import threading
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from erspud.errors import InputError
+from erspud.experiment import costs
+from erspud.experiment.freshness import REPORT, align_times, file_times, summary_is_current
+from erspud.experiment.planning.plan import Experiment, read_experiment
+from erspud.experiment.running.declarations import Declarations
+from erspud.experiment.running.progress import Monitor
+from erspud.experiment.running.workers import Workers
+from erspud.experiment.shipped import SHIPPED
+from erspud.experiment.storage.paths import Task
+from erspud.experiment.survey import estimate
+
+# Keys of `--config` that steer the run and are no part of the experiment.
+_RUN_KEYS = ("results", "cell", "shard_seconds")
+
+
+class Sweep:
+    """In the main process this plans the run. In a cluster job it reads only what the job needs."""
+
+    def __init__(self, workflow: Any) -> None:
+        self.workflow = workflow
+        self.overrides = dict(workflow.config_settings.config)
+        given = {key: self.overrides.pop(key) for key in _RUN_KEYS if key in self.overrides}
+        self.results = Path(str(given.get("results", "results")))
+        self.selection = given.get("cell")
+        self.stages = Declarations(self.results, float(given.get("shard_seconds", costs.SHARD_SECONDS)))
+        self.configs = workflow.config_settings.configfiles or [SHIPPED / "config" / "demo.yaml"]
+        self.workers = Workers()
+        self.lock = FileLock(self.results / ".lock", timeout=0, thread_local=False)
+        self.one_at_a_time = threading.Lock()
+        self.tasks: list[Task] = []
+        self.times: dict[str, int] = {}
+        self.summary_is_current = True
+        if workflow.is_main_process:
+            output = workflow.output_settings
+            self.monitor = Monitor(
+                terse=not (output.verbose or output.printshellcmds), silent=bool(output.quiet)
+            )
+            try:
+                self._plan()
+            except (InputError, OSError) as error:
+                sys.exit(f"erspud: {error}")
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return read_experiment(*self.configs, overrides=self.overrides).select(self.selection)
+
+    def _plan(self) -> None:
+        if {"{", "}"} & set(str(self.results)):
+            raise InputError(f"Snakemake cannot take braces in a path: rename {self.results}")
+        self.experiment.check_runnable()
+        self.tasks = list(dict.fromkeys(task for *_, task in self.experiment.tasks(self.results)))
+        self.times = file_times(self.results, (path for task in self.tasks for path in task.files.values()))
+        if self.times and self._take_lock():
+            align_times(self.results, {task: self.stages.shards(task) for task in self.tasks}, self.times)
+        if self.selection is None:
+            sources = [task.result for task in self.tasks]
+            self.summary_is_current = summary_is_current(self.experiment, self.results, sources, self.times)
+        if self.workflow.output_settings.dryrun:
+            self.lock.release()
+        if line := estimate(self.tasks, self.times, self.results, self.workflow.resource_settings.cores):
+            print(line, file=sys.stderr)
+
+    def _take_lock(self) -> bool:
+        """The system frees this lock when its process dies, so a dead run never blocks the next."""
+        try:
+            return self.lock.is_locked or bool(self.lock.acquire())
+        except Timeout:
+            return False
+
+    # What the rules beyond the stages declare.
+
+    @property
+    def folder(self) -> Path:
+        """results/NAME. Only the main process makes its files."""
+        return self.results / (self.experiment.name if self.workflow.is_main_process else "experiment")
+
+    def targets(self, wildcards: Any) -> list[str]:
+        """A selection's stage files; or the report, and whatever was deleted from under a stored result."""
+        if self.selection is not None:
+            return self.stages.paths(path for task in self.tasks for path in task.files.values())
+        finished = (task for task in self.tasks if task.result in self.times)
+        holes = (path for task in finished for path in task.files.values() if path not in self.times)
+        return [*self.stages.paths(holes), str(self.folder / REPORT), str(self.folder / "figures")]
+
+    def summary_inputs(self, wildcards: Any) -> list[str]:
+        paths = self.stages.paths(task.result for task in self.tasks)
+        if self.summary_is_current:
+            return paths
+        # Snakemake sees only file times, so a new file tells it that the summary is out of date.
+        changed = Path(".snakemake", "experiment-changed")
+        changed.touch()
+        return [*paths, str(changed)]
+
+    # What the rules run.
+
+    def stage(self, output: Any, log: Any, threads: int, shards: Any = ()) -> None:
+        path = str(output[0])
+        files = self.experiment.files if "@" in path else None
+        self._call("stages.jobs:run_stage", (path, threads, files, list(map(str, shards))), log, threads)
+
+    def summarise(self, log: Any) -> None:
+        self._call("summary:write_summary", (self.experiment, self.results), log)
+
+    def draw(self, log: Any) -> None:
+        self._call("summary:draw_report", (self.folder,), log)
+
+    def _call(self, function: str, arguments: tuple[Any, ...], log: Any, threads: int = 1) -> None:
+        function = f"erspud.experiment.{function}"
+        if not self.workflow.is_main_process:
+            from threadpoolctl import threadpool_limits
+
+            call = resolve_name(function)
+            with self.one_at_a_time, threadpool_limits(threads):  # netCDF4 is not thread-safe
+                call(*arguments)
+            return
+        try:
+            self.workers.call(function, arguments, str(log[0]), threads)
+        except InputError as error:
+            self.monitor.failures.append(str(error))
+            raise
+
+    # Snakemake's hooks.
+
+    def start(self) -> None:
+        if not self._take_lock():
+            sys.exit(f"erspud: another run is using {self.results}; wait for it to end, or stop it")
+        dag, scheduler = self.workflow.dag, self.workflow.scheduler
+        if self.workflow.local_exec:
+            signal.signal(signal.SIGINT, self._interrupt)
+            # There is no queue to protect, and choosing among thousands of ready jobs takes too long.
+            scheduler.job_rate_limiter = None
+            scheduler.subsample = scheduler.subsample or 16 + 2 * self.workflow.cores
+        jobs = list(dag.needrun_jobs())
+        self.monitor.start({dag.jobid(job): (self._job_seconds(job), list(job.log)) for job in jobs})
+
+    def finish(self, log: Any, success: bool) -> None:
+        self.workers.stop()
+        self.lock.release()
+        drawn = any(job.rule.name == "report" for job in self.workflow.dag.finished_jobs)
+        self.monitor.finish(success, self.folder / REPORT if drawn else None, log)
+
+    def _job_seconds(self, job: Any) -> float:
+        return self.stages.job_cost(str(job.output[0])).seconds if job.wildcards else 1.0
+
+    def _interrupt(self, *_: Any) -> None:
+        """Stop at once: every write is atomic, and the workers die with this process."""
+        self.monitor.close()
+        os.write(2, b"erspud: interrupted; finished work is kept, so run again to go on\n")
+        os._exit(130)

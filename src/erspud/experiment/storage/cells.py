@@ -1,0 +1,47 @@
+"""A cell of the grid, and the blocks that its trials are stored in."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from erspud.experiment.storage.tokens import as_choice
+
+
+class Cell(NamedTuple):
+    """One point of the grid, or one of the user's matrices. The texts are tokens."""
+
+    n: int
+    p: int
+    m: int | None = None
+    theta: float | None = None
+    k: int | None = None
+    values: str = ""
+    dictionary: str = ""
+    noise: float | None = None
+    data: str = ""
+
+    def model(self) -> dict[str, Any]:
+        """The parameters of X and A, as `erspud.sample` takes them."""
+        sizes = {"n": self.n, "m": self.m, "theta": self.theta, "k": self.k, "p": self.p}
+        return sizes | {"values": as_choice(self.values), "dictionary": as_choice(self.dictionary)}
+
+
+def canonical(number: float) -> float:
+    """Twelve digits, so that 0.1 and 2/20 are one value however they were computed."""
+    return float(f"{number:.12g}") + 0.0
+
+
+def block_size(n: int, p: int) -> int:
+    """The most trials in one file: enough that a job is worth starting, few enough that it stays short."""
+    sizes = ((2_000, 50), (20_000, 10), (80_000, 5), (200_000, 2))
+    return next((size for most, size in sizes if n * p <= most), 1)
+
+
+def blocks(cell: Cell, trials: int, stored: Iterable[range]) -> Iterator[range]:
+    """Cover the first `trials` trials, keeping to stored blocks so that no trial is computed twice."""
+    size = 1 if cell.data else block_size(cell.n, cell.p)
+    longest = {block.start: block for block in sorted(stored, key=len)}
+    start = 0
+    while start < trials:
+        block = longest.get(start) or range(start, min(trials, start - start % size + size))
+        yield block
+        start = block.stop

@@ -1,0 +1,15 @@
+"""Revisions of the stages, which are part of every stored path.
+
+Raise one by hand whenever that stage's numbers change: its files and all later ones then count as stale.
+Each method and measure has a revision of its own in its table. The golden tests catch a forgotten raise.
+"""
+
+FORMAT_VERSION = 1
+
+REVISIONS = {
+    "model": 1,  # sample_x, choose_a and form_y
+    "import": 1,  # reading and transforming a user's matrix
+    "solve": 1,  # what the methods share: the ℓ1 solver, the rank and the zero test
+    "greedy": 1,  # Greedy and the status
+    "score": 1,
+}

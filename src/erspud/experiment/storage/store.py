@@ -1,0 +1,131 @@
+"""Write and read stage files: NetCDF that appears whole or not at all, and is checked when read."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import TYPE_CHECKING, Any
+
+import netCDF4
+import numpy as np
+
+from erspud.errors import InputError
+from erspud.experiment.storage.revisions import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    import xarray
+
+Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
+
+# Variables that differ between two runs of the same job, and so stay out of its digest.
+TIMINGS = frozenset({"seconds"})
+
+
+@dataclass(frozen=True)
+class Record:
+    """The content of a file as plain arrays, which cost far less to read and make than a Dataset."""
+
+    variables: Variables
+    attributes: dict[str, Any]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.variables[name][1]
+
+    def to_xarray(self) -> "xarray.Dataset":
+        import xarray
+
+        return xarray.Dataset(self.variables, attrs=self.attributes)
+
+
+def write(
+    path: str | Path, variables: Variables, attributes: Mapping[str, Any], sparse: Iterable[str] = ()
+) -> None:
+    """Store the variables with their digest and the versions. Those named in `sparse` are compressed."""
+    digest, checksum = _digests(variables)
+    stamps = {
+        "format_version": FORMAT_VERSION,
+        "versions": _versions(),
+        "digest": digest,
+        "checksum": checksum,
+    }
+    encoding: dict[str, dict[str, Any]] = {name: {"_FillValue": None} for name in variables}
+    for name in sparse:
+        encoding[name] |= {"zlib": True, "complevel": 1, "shuffle": False}
+    dataset = Record(variables, {**attributes, **stamps}).to_xarray()
+    with replacing(Path(path)) as temporary:
+        dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
+
+
+def read(path: str | Path) -> Record:
+    """A whole stage file. Refuses one that is damaged, misplaced or from a later format."""
+    # Through memory, so that HDF5's file locks, whether a notebook's or a cluster's, play no part.
+    content = Path(path).read_bytes()
+    try:
+        with netCDF4.Dataset("stage", memory=content) as file:
+            file.set_auto_maskandscale(False)
+            variables = {name: (each.dimensions, each[...]) for name, each in file.variables.items()}
+            attributes = {name: file.getncattr(name) for name in file.ncattrs()}
+        if attributes["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a later erspud; upgrade to read it")
+        intact = _digests(variables) == (attributes["digest"], attributes["checksum"])
+        if intact and Path(path).absolute().as_posix().endswith(attributes.get("location", "")):
+            return Record(variables, attributes)
+    except InputError:
+        raise
+    except (OSError, RuntimeError, LookupError, ValueError, AttributeError, TypeError):
+        pass
+    raise InputError(f"{path} is damaged; delete that file and run again")
+
+
+def joint_digest(digests: Iterable[str]) -> str:
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` once it is completely written."""
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for name in os.listdir(path.parent):  # noqa: PTH208
+            if name.startswith(f".{path.name}.") and name.endswith(".tmp"):  # left by a killed run
+                path.with_name(name).unlink(missing_ok=True)
+        yield temporary
+        temporary.replace(path)
+    except (OSError, RuntimeError) as error:  # netCDF4 reports a full disk as a RuntimeError
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"could not write {path} ({cause}); check for free disk space and run again"
+        ) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _digests(variables: Variables) -> tuple[str, str]:
+    """Of the content without timings and with them. Equal data need not give equal files."""
+    running = hashlib.sha256()
+    digests = []
+    for names in (variables.keys() - TIMINGS, variables.keys() & TIMINGS):
+        for name in sorted(names):
+            array = variables[name][1]
+            running.update(f"{name}{list(array.shape)}".encode())
+            if array.dtype.kind in "OU":
+                running.update("\0".join(array.flat).encode())
+            else:
+                running.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+        digests.append(running.hexdigest())
+    return digests[0], digests[1]
+
+
+@cache
+def _versions() -> str:
+    packages = (
+        f"{name} {version(name)}" for name in ("erspud", "numpy", "scipy", "numba", "xarray", "netCDF4")
+    )
+    return ", ".join([*packages, f"python {python_version()}"])
