@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
 # Values that are 0 or 1 in a trial, and so a rate in a cell.
-RATES = frozenset({"success", "unique", "full_rank", "undecided"})
+RATES = frozenset({"success", "unique", "sparsest", "full_rank", "undecided"})
 
 
 def binomial_interval(wins: ArrayLike, runs: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

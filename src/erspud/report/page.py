@@ -13,7 +13,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from erspud.report import figures, style, tables
-from erspud.report.sections import Results, Section
+from erspud.report.sections import Section
 from erspud.report.series import tidy
 from erspud.report.specs import AXES, FigureSpec
 from erspud.report.studies import STUDIES
@@ -34,7 +34,7 @@ def write_report(
     write_page(
         folder,
         settings["name"],
-        _sections(Results(rows, thresholds, settings)),
+        _sections(rows, thresholds, settings),
         description=settings.get("description") or "",
         facts={label: fact for label, fact in facts.items() if fact is not None},
         notices=tables.notices(rows),
@@ -42,18 +42,18 @@ def write_report(
     )
 
 
-def _sections(results: Results) -> Iterator[Section]:
-    study, asked = results.settings.get("study"), results.settings.get("figures")
+def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[Section]:
+    study, asked = settings.get("study"), settings.get("figures")
     if study:
-        yield from import_module(f"erspud.report.studies.{STUDIES[study]}").sections(results)
+        yield from import_module(f"erspud.report.studies.{STUDIES[study]}").sections(rows)
     if asked is None:
-        for spec in figures.default_specs(results.rows):
-            yield from figures.figure_sections(results.rows, spec, figures.MOST_PANELS_BY_DEFAULT)
+        for spec in figures.default_specs(rows):
+            yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_BY_DEFAULT)
     for entry in asked or ():
         spec = FigureSpec.model_validate(entry)
-        yield from figures.figure_sections(results.rows, spec, figures.MOST_PANELS_ASKED_FOR)
-    yield from tables.threshold_table(results.thresholds)
-    yield tables.cell_table(results.rows)
+        yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_ASKED_FOR)
+    yield from tables.threshold_table(thresholds)
+    yield tables.cell_table(rows)
 
 
 def write_page(
@@ -65,7 +65,7 @@ def write_page(
     notices: Iterable[str] = (),
     settings: Mapping[str, Any] | None = None,
 ) -> None:
-    """Save each section's figure and write the page. Pass a generator, so that it draws in the paper style."""
+    """Save the figures and write the page. `sections` is a generator, so that it draws in our style."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     uses: Counter[str] = Counter()
     shown = []

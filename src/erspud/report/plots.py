@@ -94,7 +94,7 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
     return figure
 
 
-def _edges(values: np.ndarray, geometric: bool) -> tuple[np.ndarray, np.ndarray]:
+def box_edges(values: np.ndarray, geometric: bool) -> tuple[np.ndarray, np.ndarray]:
     """The ends of the boxes around `values`, which meet halfway between neighbours."""
     grid, place = np.unique(np.log(values) if geometric else values, return_inverse=True)
     halves = (
@@ -130,9 +130,9 @@ def draw_phase(axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm:
     """A box for each cell. Each x has its own boxes, since a formula may move the y values with it."""
     (across, x_names), (up, y_names) = _places(rows, x, y), _places(rows, y, x)
     cells = estimates(rows.assign(across=across, up=up), ["across", "up"], value)
-    left, right = _edges(cells["across"].to_numpy(), is_geometric(cells["across"]))
+    left, right = box_edges(cells["across"].to_numpy(), is_geometric(cells["across"]))
     geometric = is_geometric(cells["up"])
-    bottom, top = _edges(cells["up"].to_numpy(), geometric)
+    bottom, top = box_edges(cells["up"].to_numpy(), geometric)
     columns = cells.groupby("across").indices.values()
     # Columns that are runs of one shared list of values, as in a triangle, need no boxes of their own.
     ranks = cells["up"].rank(method="dense").to_numpy()
@@ -140,7 +140,7 @@ def draw_phase(axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm:
     irregular = not y_names and (gaps or ranks.max() > 2 * max(map(len, columns)))
     if irregular:
         for column in columns:
-            bottom[column], top[column] = _edges(cells["up"].to_numpy()[column], geometric)
+            bottom[column], top[column] = box_edges(cells["up"].to_numpy()[column], geometric)
     boxes = PolyCollection(
         list(np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)),
         array=cells["centre"].clip(lower=ERROR_FLOOR if is_error(value) else None).to_numpy(),

@@ -1,18 +1,11 @@
-"""What a report is made from, and what it is made of."""
+"""What a report is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Results:
-    rows: pd.DataFrame  # the summary, after `series.tidy`
-    thresholds: pd.DataFrame
-    settings: Mapping[str, Any]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Every measure, its options and its revision. Light to import: the Snakefile reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # The exact test of uniqueness takes time exponential in m.
 MAX_UNIQUENESS_ATOMS = 12
+LAWS_WITH_EXACT_MEANS = ["gaussian", "rademacher", "uniform", "skewed", "laplace"]
 
 
 class Options(BaseModel):
@@ -21,7 +22,7 @@ class Options(BaseModel):
 
 
 class SearchOptions(Options):
-    starts: PositiveInt = 16
+    starts: PositiveInt = 12
     steps: PositiveInt = 60
 
 
@@ -44,7 +45,7 @@ MEASURES = {
         "concentration", ("deviation", "deviation_over_mu_min", "mu_min", "mu_max"), SearchOptions
     ),
     "suprema": Measure("suprema", ("gaussian_supremum", "exponential_supremum"), DrawOptions),
-    "uniqueness": Measure("uniqueness", ("unique", "full_rank", "undecided")),
+    "uniqueness": Measure("uniqueness", ("unique", "sparsest", "full_rank", "undecided")),
     "singularity": Measure("singularity", ("singular", "draws"), DrawOptions),
 }
 
@@ -67,16 +68,17 @@ def resolve_measure(name: str, options: Mapping[str, Any]) -> tuple[Measure, Opt
 def check_cell(name: str, cell: Mapping[str, Any]) -> None:
     """Refuse a cell on which the measure is not defined."""
     from erspud.model.dictionaries import DICTIONARIES
-    from erspud.model.values import LAWS
 
-    def built_in(axis: str, table: Mapping[str, Any]) -> bool:
+    def built_in(axis: str, table: Container[str]) -> bool:
         choice = cell[axis]
         return (choice["name"] if isinstance(choice, Mapping) else choice) in table
 
     if name == "concentration" and (cell.get("theta") is None or cell.get("k") is not None):
         raise InputError("measure concentration needs independent entries: give theta in place of k")
-    if name == "concentration" and not built_in("values", LAWS):
-        raise InputError(f"measure concentration computes exact means, so values must be one of {list(LAWS)}")
+    if name == "concentration" and not built_in("values", LAWS_WITH_EXACT_MEANS):
+        raise InputError(
+            f"measure concentration needs exact means, which exist for values {LAWS_WITH_EXACT_MEANS}"
+        )
     if name == "uniqueness" and cell["m"] > MAX_UNIQUENESS_ATOMS:
         raise InputError(f"measure uniqueness takes m up to {MAX_UNIQUENESS_ATOMS}, not m = {cell['m']}")
     if name == "singularity" and not built_in("dictionary", DICTIONARIES):

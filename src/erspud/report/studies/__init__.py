@@ -1,7 +1,7 @@
 """The shipped studies, by the name that an experiment's `study:` key takes. Light to import.
 
-Each is a module here with `sections(results) -> Iterator[Section]`: its figures, and the findings that it
-computes from the numbers.
+Each is a module here with `sections(rows) -> Iterator[Section]`: its figures, and the findings that it
+computes from the summary's rows. Users edit a study's grid, so a module assumes no particular one.
 """
 
 STUDIES = {
