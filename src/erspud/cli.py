@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from erspud.commands import init, report, run, status
+from erspud.commands import init, recover, report, run, status
 from erspud.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(init.init)
 app.command(context_settings={"ignore_unknown_options": True})(run.run)
 app.command()(status.status)
 app.command()(report.report)
+app.command()(recover.recover)
 
 
 def main() -> None:

@@ -12,27 +12,32 @@ DRESSED_NUMBER = re.compile(r"\W*\d+([,.\s]\d{3})*[.,]\d+\W*")
 COMPLEX = re.compile(r"\(?[-+\d.e\s]*\d(i|j|im)\)?", re.IGNORECASE)
 # Headings of columns that say which row this is. A spreadsheet or pandas adds units or its own placeholder.
 INDEX_NAME = re.compile(
-    r"(time|timestamp|date|datetime)(\s*[(\[].*|_[mun]?s(ec)?)?|index|id|(row|sample|feature|channel)([ _]id)?"
-    r"|unnamed: 0",
+    r"(time|timestamp|date|datetime)(\s*[(\[].*|_[mun]?s(ec)?)?"
+    r"|(row|sample|feature|channel)([ _]id)?|index|id|unnamed: 0",
     re.IGNORECASE,
 )
 
 
-def numbered_lines(path: Path, first: int = 1) -> Iterator[tuple[int, str]]:
-    """The lines from number `first` on that hold anything but separators."""
+def data_lines(
+    path: Path, first: int = 1, comments: tuple[str, ...] = ("# ", "% ")
+) -> Iterator[tuple[int, str]]:
+    """The numbered lines from `first` on, without comments and those that hold only separators."""
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
-            if number >= first and line.strip(' \t\n,;"'):
-                yield number, line
+            if number >= first and line.lstrip(' \t\n,;"') and not line.startswith(comments):
+                yield number, line.rstrip("\n")
+
+
+def split_untrimmed(line: str, separator: str | None) -> list[str]:
+    """A line's cells, unquoted. No separator means any white space."""
+    if '"' not in line:
+        return line.split(separator)
+    line = line if separator else line.strip().replace("\t", " ")
+    return next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
 
 
 def split(line: str, separator: str | None) -> list[str]:
-    """A line's cells, unquoted and trimmed. No separator means any white space."""
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
-    line = line.rstrip("\n") if separator else line.strip().replace("\t", " ")
-    (cells,) = csv.reader([line], delimiter=separator or " ", skipinitialspace=True)
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in split_untrimmed(line, separator)]
 
 
 def is_value(cell: str) -> bool:

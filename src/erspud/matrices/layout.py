@@ -7,13 +7,14 @@ from pathlib import Path
 from statistics import median_high
 
 from erspud.errors import InputError
-from erspud.matrices.cells import INDEX_NAME, NUMBER, is_value, numbered_lines, split
+from erspud.matrices.cells import INDEX_NAME, NUMBER, data_lines, is_value, split
 
 HEAD_LINES = 400
 HEAD_CHARACTERS = 100_000
 # Enough of a very long line to tell its separator, or a header from data.
 GLANCE = 200
 COMMENT = re.compile(r"[#%]+ *(?![A-Z/]+0?[!?]|N/A)")
+WITH_UNIT = re.compile(r"[-+]?\d+[.,]\d+\s*\D{1,5}")
 
 Row = list[str]
 
@@ -54,7 +55,7 @@ def find_layout(path: Path) -> Layout:
 
 def _head(path: Path) -> tuple[list[int], list[str]]:
     numbers, lines, size = [], [], 0
-    for number, line in numbered_lines(path):
+    for number, line in data_lines(path, comments=()):
         numbers.append(number)
         lines.append(line)
         size += len(line)
@@ -95,15 +96,21 @@ def _first_data_row(rows: list[Row], commented: list[bool]) -> int | None:
 
 
 def _is_numeric_header(row: Row, below: list[Row]) -> bool:
-    """Numbers that name the columns, as pandas writes by default, above a first column that names the rows."""
+    """Numbers that name the columns, as pandas writes by default, beside labels for the rows."""
     if not below:
         return False
+    if len(row) == len(below[0]) - 1 and _counts(row):  # white space swallows the empty corner
+        return True
     if row[0]:
         return bool(INDEX_NAME.fullmatch(row[0]))
     column = [each[0] for each in below]
     counted = all(map(str.isdigit, column)) and all(int(a) < int(b) for a, b in pairwise(column))
     named = all(cell and not is_value(cell) for cell in column)
-    return counted or named or (all(column) and row[1:] == [str(count) for count in range(len(row) - 1)])
+    return counted or named or (all(column) and _counts(row[1:]))
+
+
+def _counts(row: Row) -> bool:
+    return all(cell == str(count) for count, cell in enumerate(row))
 
 
 def _names(above: list[Row], data: list[Row]) -> Row | None:
@@ -127,18 +134,22 @@ def _names(above: list[Row], data: list[Row]) -> Row | None:
 
 
 def _label_columns(names: Row | None, data: list[Row], blank: list[int]) -> list[int]:
-    """Leading columns of text, an unnamed first column, and those whose heading says that they are an index."""
+    """Leading columns of text, an unnamed first column, and those whose heading marks an index."""
     columns = sorted(set(range(len(data[0]))) - set(blank))
     labels = [column for column in columns if names and INDEX_NAME.fullmatch(names[column])]
     for column in columns:
         heading = names[column] if names and column == columns[0] else None
-        if heading in ("", "t") or not any(is_value(row[column]) for row in data):
+        if heading in ("", "t") or not any(_is_amount(row[column]) for row in data):
             if not any(row[column] for row in data):
                 break
             labels.append(column)
         elif column not in labels:
             break
     return sorted(set(labels))
+
+
+def _is_amount(cell: str) -> bool:
+    return is_value(cell) or bool(WITH_UNIT.fullmatch(cell))
 
 
 def _decimal_comma(cells: Row, separator: str | None, path: Path) -> bool:

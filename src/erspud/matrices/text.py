@@ -1,26 +1,23 @@
-"""Tables of text: CSV, TSV and columns separated by white space.
+"""Tables of text: CSV, TSV and columns separated by white space. `layout.py` finds the table in the file."""
 
-`layout.py` finds the table. NumPy parses it, since its parser rounds correctly and pandas's default does not.
-"""
-
-from array import array
-from collections.abc import Iterator
-from itertools import islice
+import csv
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from erspud.errors import InputError
 from erspud.matrices.arrays import check_shape
-from erspud.matrices.cells import COMPLEX, DRESSED_NUMBER, MISSING, NUMBER, numbered_lines, split
+from erspud.matrices.cells import COMPLEX, DRESSED_NUMBER, MISSING, NUMBER, data_lines, split, split_untrimmed
 from erspud.matrices.layout import Layout, find_layout
 
 MAX_BYTES = 4 * 2**30
+BATCH_CELLS = 50_000
 # So many evenly spaced numbers are an axis; no mixture of sparse sources gives them.
 AXIS_LENGTH = 10
-SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
@@ -28,69 +25,82 @@ def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
         raise InputError(f"{path} is over the limit of 4 GiB for text; save it as .npy or .nc")
     try:
         layout = find_layout(path)
-        values = _values(path, layout)
-        coords = _row_labels(path, layout, values)
+        kept = np.delete(np.arange(layout.width), layout.label_columns + layout.blank_columns)
+        if not len(kept):
+            raise InputError(f"{path} has labels but no columns of numbers")
+        values, labels = _read_rows(path, layout)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8 (CSV UTF-8 in Excel)") from None
-    kept = np.delete(np.arange(layout.width), layout.label_columns + layout.blank_columns)
+    coords = _row_coordinates(labels, layout)
     if layout.names:
-        coords["column"] = ("column", _numbers_if_possible(np.array(layout.names)[kept], layout))
-    table = xr.DataArray(values if len(kept) == layout.width else values[:, kept], coords, ("row", "column"))
+        coords["column"] = ("column", _numbers_if_possible([layout.names[column] for column in kept], layout))
+    table = xr.DataArray(values.reshape(-1, len(kept)), coords, ("row", "column"))
     check_shape(table.shape, str(path))
     return _without_axes(table, path), None
 
 
-def _data_lines(path: Path, layout: Layout) -> Iterator[tuple[int, str]]:
-    return (each for each in numbered_lines(path, layout.first_line) if not each[1].startswith(("# ", "% ")))
+def _read_rows(path: Path, layout: Layout) -> tuple[np.ndarray, dict[int, list[str]]]:
+    """The numbers, row after row, and the cells of each column of labels."""
+    labels: dict[int, list[str]] = {column: [] for column in layout.label_columns}
+    set_aside = sorted(layout.label_columns + layout.blank_columns, reverse=True)
+    batches: list[np.ndarray] = []
+    batch: list[str] = []
+    start = layout.first_line
+    for number, line in data_lines(path, start):
+        if len(batch) >= BATCH_CELLS:
+            batches.append(_numbers(batch, path, layout, start))
+            batch, start = [], number
+        cells = split_untrimmed(line, layout.separator)
+        if len(cells) != layout.width:
+            raise _first_fault(path, layout, start)
+        for column in set_aside:
+            cell = cells.pop(column).strip()
+            if column in labels:
+                labels[column].append(cell)
+            elif cell:
+                raise _first_fault(path, layout, start)
+        batch += cells
+    return np.concatenate([*batches, _numbers(batch, path, layout, start)]), labels
 
 
-def _load(lines: Iterator[str], layout: Layout, **options: Any) -> np.ndarray:
-    return np.loadtxt(lines, delimiter=layout.separator, quotechar='"', comments=None, ndmin=2, **options)
-
-
-def _values(path: Path, layout: Layout) -> np.ndarray:
-    """Every column as numbers, with zeros in those that hold none."""
-    line_numbers = array("q")
-
-    def lines() -> Iterator[str]:
-        for number, line in _data_lines(path, layout):
-            line_numbers.append(number)
-            yield line.translate(SWAP_MARKS) if layout.decimal_comma else line
-
-    # Converters rather than `usecols`, which would let a row with too many cells pass.
-    converters: dict[int, Any] = dict.fromkeys(layout.label_columns, lambda _: 0)
-    converters |= dict.fromkeys(layout.blank_columns, lambda cell: np.nan if cell.strip() else 0)
+def _numbers(cells: list[str], path: Path, layout: Layout, start: int) -> np.ndarray:
+    """Parse the cells that begin at line `start`. They go to pandas as one column: it is slow with many."""
     try:
-        values = _load(lines(), layout, converters=converters)
-    except UnicodeDecodeError:
-        raise
+        column = pd.read_csv(
+            BytesIO("\n".join(cells).encode()),
+            sep="\x1f",
+            header=None,
+            dtype=float,
+            decimal="," if layout.decimal_comma else ".",
+            quoting=csv.QUOTE_NONE,
+            na_filter=False,
+        ).to_numpy()
     except ValueError:
-        raise _fault(path, layout, line_numbers[-1]) from None
-    finite = np.isfinite(values).all(axis=1)
-    if not finite.all():
-        raise _fault(path, layout, line_numbers[finite.argmin()])
-    return values
+        raise _first_fault(path, layout, start) from None
+    if column.shape != (len(cells), 1) or not np.isfinite(column).all():
+        raise _first_fault(path, layout, start)
+    return column[:, 0]
 
 
-def _fault(path: Path, layout: Layout, number: int) -> InputError:
-    """Say what is wrong with a line."""
-    ((_, line),) = islice(numbered_lines(path, number), 1)
-    cells = split(line, layout.separator)
-    if len(cells) != layout.width:
-        return InputError(
-            f"{path}, line {number} has {len(cells)} cells, but line {layout.first_line} has {layout.width}; "
-            "every row of the matrix needs the same number"
-        )
-    for column, cell in enumerate(cells):
-        if column in layout.blank_columns:
-            cause = cell and "is in a column that is otherwise empty; remove it"
-        else:
-            cause = "" if column in layout.label_columns else _cause(cell, layout.decimal_comma)
-        if cause:
-            name = f" ({layout.names[column]})" if layout.names and layout.names[column] else ""
-            what = repr(cell[:40]) if cell else "the value"
-            return InputError(f"{path}, line {number}, column {column + 1}{name}: {what} {cause}")
-    return InputError(f"{path}, line {number}: cannot read {line.strip()[:60]!r} as numbers")
+def _first_fault(path: Path, layout: Layout, start: int) -> InputError:
+    """Find what is wrong from line `start` on."""
+    for number, line in data_lines(path, start):
+        cells = split(line, layout.separator)
+        if len(cells) != layout.width:
+            return InputError(
+                f"{path}, line {number} has {len(cells)} cells, but line {layout.first_line} has "
+                f"{layout.width}; every row of the matrix needs the same number"
+            )
+        for column, cell in enumerate(cells):
+            if column in layout.blank_columns:
+                cause = cell and "is in a column that is otherwise empty; remove it"
+            else:
+                cause = "" if column in layout.label_columns else _cause(cell, layout.decimal_comma)
+            if cause:
+                name = f" ({layout.names[column]})" if layout.names and layout.names[column] else ""
+                what = repr(cell[:40]) if cell else "the value"
+                return InputError(f"{path}, line {number}, column {column + 1}{name}: {what} {cause}")
+    return InputError(f"{path}: a number from line {start} on is unreadable; look for unusual spaces")
 
 
 def _cause(cell: str, decimal_comma: bool) -> str:
@@ -112,31 +122,28 @@ def _cause(cell: str, decimal_comma: bool) -> str:
     return "is text, not a number; only the leading columns may hold labels"
 
 
-def _row_labels(path: Path, layout: Layout, values: np.ndarray) -> dict[str, Any]:
+def _row_coordinates(labels: dict[int, list[str]], layout: Layout) -> dict[str, Any]:
     """The first column of labels names the rows, and any others become further coordinates."""
-    if not layout.label_columns:
-        return {}
-    lines = (line for _, line in _data_lines(path, layout))
-    text = _load(lines, layout, usecols=layout.label_columns, dtype=object).astype(str)
-    coords = {}
-    for column, labels in zip(layout.label_columns, text.T, strict=True):
+    coords: dict[str, Any] = {}
+    for column, cells in labels.items():
         heading = layout.names[column] if layout.names else ""
         name = f"label_{column + 1}" if coords else "row"
         attrs = {"long_name": heading} if heading else {}
-        coords[name] = ("row", _numbers_if_possible(np.strings.strip(labels), layout), attrs)
+        coords[name] = ("row", _numbers_if_possible(cells, layout), attrs)
     return coords
 
 
-def _numbers_if_possible(labels: np.ndarray, layout: Layout) -> np.ndarray:
+def _numbers_if_possible(labels: list[str], layout: Layout) -> np.ndarray:
     try:
-        numbers = (np.strings.replace(labels, ",", ".") if layout.decimal_comma else labels).astype(float)
+        if all(label.lstrip("-").isdigit() for label in labels):
+            # 007 is a name, and so is an identifier too long for an integer.
+            plain = all(len(label) < 19 and (label[0] != "0" or label == "0") for label in labels)
+            return np.array(list(map(int, labels)) if plain else labels)
+        return np.array(
+            [float(label.replace(",", ".") if layout.decimal_comma else label) for label in labels]
+        )
     except ValueError:
-        return labels
-    if not np.strings.isdigit(np.strings.lstrip(labels, "-")).all():
-        return numbers
-    # 007 is a name, and so is an identifier too long for a float.
-    plain = np.abs(numbers).max() < 2**53 and (numbers.astype(np.int64).astype(str) == labels).all()
-    return numbers.astype(np.int64) if plain else labels
+        return np.array(labels, dtype=object)
 
 
 def _without_axes(table: xr.DataArray, path: Path) -> xr.DataArray:

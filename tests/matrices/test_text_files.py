@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from erspud import InputError
+from erspud.matrices import text
+from erspud.matrices.reading import read_matrix
+
+TABLE = np.array([[1.5, -2.25, 0], [0.5, 2.5, 3.125], [-1.5, 0.25, 4.5], [2.5, 0, 1e-7]])
+CSV = "1.5,-2.25,0\n0.5,2.5,3.125\n-1.5,0.25,4.5\n2.5,0,1e-07\n"
+NAMED = "a,b,c\n" + CSV
+EUROPEAN = NAMED.replace(",", ";").replace(".", ",")
+
+
+def indexed(labels, table=CSV, separator=","):
+    return "".join(
+        f"{label}{separator}{line}\n" for label, line in zip(labels, table.splitlines(), strict=True)
+    )
+
+
+R_ROWS = ['"1"', '"2"', '"3"', '"4"']
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="Y.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_matrix(tmp_path / name, **options)
+
+    return read
+
+
+WITH_NAMES = {
+    "plain": NAMED,
+    "byte-order mark and Windows line ends": "\ufeff" + NAMED.replace("\n", "\r\n"),
+    "old Mac line ends": NAMED.replace("\n", "\r"),
+    "blank rows": "\n" + NAMED.replace("\n", "\n\n  \n,,\n"),
+    "tabs": NAMED.replace(",", "\t"),
+    "aligned": NAMED.replace(",", "    "),
+    "spaces after commas": NAMED.replace(",", ", "),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "decimal commas and spaces": EUROPEAN.replace(";", " "),
+    "separator line": "sep=;\n" + EUROPEAN,
+    "quoted": '"' + NAMED.strip().replace(",", '","').replace("\n", '"\n"') + '"\n',
+    "title": "Session 3 of 12,,\n,,\n" + NAMED,
+    "export details": "Rate,250\nOperator,unknown\n\n" + NAMED,
+    "separators at the ends of lines": NAMED.replace("\n", ",\n"),
+    "separators at the ends of data lines": "a,b,c\n" + CSV.replace("\n", ",\n"),
+    "empty first column": indexed([""] * 5, NAMED),
+    "NumPy header and footer": "# made today\n# a b c\n" + CSV.replace(",", " ") + "# the end\n",
+    "pandas": indexed(["", 0, 1, 2, 3], NAMED),
+    "pandas twice": indexed(["", 0, 1, 2, 3], indexed(["Unnamed: 0", 7, 3, 9, 1], NAMED)),
+    "R write.csv": '"","a","b","c"\n' + indexed(R_ROWS),
+    "R write.csv2": '"";"a";"b";"c"\n' + indexed(R_ROWS, EUROPEAN[6:], ";"),
+    "R write.table": '"a" "b" "c"\n' + indexed(R_ROWS, CSV.replace(",", " "), " "),
+    "times": indexed(["Time (s)", 0.1, 0.2, 0.7, 0.8], NAMED),
+    "dates": indexed(["day", "01.02.2024", "02.02.2024", "03.02.2024", "05.02.2024"], EUROPEAN, ";"),
+}
+WITHOUT_NAMES = {
+    "plain": CSV,
+    "MATLAB save -ascii -tabs": "".join("".join(f"  {x: .7e}\t" for x in row) + "\n" for row in TABLE),
+    "pandas": indexed(["", 0, 1, 2, 3], "0,1,2\n" + CSV),
+    "pandas without index": "0,1,2\n" + CSV,
+    "pandas without header": indexed(range(4)),
+    "row names": indexed(["w", "x y", '"y, z"', "z"]),
+    "wavelengths": indexed(["sample", "w", "x", "y", "z"], "400,410,435.5\n" + CSV),
+}
+
+
+@pytest.mark.parametrize("form", WITH_NAMES)
+def test_tables_with_a_header(read, form):
+    matrix = read(WITH_NAMES[form])
+    np.testing.assert_array_equal(matrix, TABLE.T)
+    assert list(matrix["feature"]) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("form", WITHOUT_NAMES)
+def test_tables_without_names(read, form):
+    np.testing.assert_array_equal(read(WITHOUT_NAMES[form], "Y.TXT"), TABLE.T)
+
+
+def test_row_labels_keep_their_text_and_heading(read):
+    matrix = read(indexed(["site", "a,b", "007", "1.5", "Ørsted"], EUROPEAN, ";").replace("site", "ID"))
+    assert list(matrix["sample"]) == ["a,b", "007", "1.5", "Ørsted"]
+    assert matrix["sample"].attrs["long_name"] == "ID"
+
+
+def test_an_evenly_spaced_first_column_is_an_axis(read):
+    Y, times = np.random.default_rng(0).normal(size=(2, 30)), np.round(np.arange(30) / 30, 3)
+    matrix = read(pd.DataFrame({"when": times, "a": Y[0], "b": Y[1]}).to_csv(index=False))
+    np.testing.assert_array_equal(matrix, Y)
+    np.testing.assert_array_equal(matrix["sample"], times)
+
+
+def test_samples_option_overrides_the_longer_axis(read):
+    np.testing.assert_array_equal(read(CSV, samples="columns"), TABLE)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 1000),
+    n=st.integers(2, 12),
+    marks=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ","), (" ", ".")]),
+    named=st.booleans(),
+    header=st.booleans(),
+    index=st.booleans(),
+    wide=st.booleans(),
+)
+def test_whatever_pandas_writes_is_read_to_the_last_bit(
+    tmp_path_factory, seed, n, marks, named, header, index, wide
+):
+    rng = np.random.default_rng(seed)
+    Y = rng.normal(size=(n, 40)) * (rng.random(40) < 0.8) * 10.0 ** rng.integers(-8, 8)
+    frame = pd.DataFrame(Y, index=[f"ch {i}" for i in range(n)] if named else None)
+    path = tmp_path_factory.mktemp("pandas") / "Y.csv"
+    (frame if wide else frame.T).to_csv(path, sep=marks[0], decimal=marks[1], header=header, index=index)
+    np.testing.assert_array_equal(read_matrix(path), Y)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (NAMED.replace("2.5,3", "NaN,3"), r"line 3, column 2 \(b\): 'NaN' is missing"),
+        (NAMED.replace("2.5,3", ",3"), r"line 3, column 2 \(b\): the value is missing"),
+        (NAMED.replace("2.5,3", "Inf,3"), "line 3, column 2.*infinite"),
+        (NAMED.replace("2.5,3", "1+2i,3"), "line 3, column 2.*complex"),
+        (NAMED.replace("2.5,3", "two,3"), "line 3, column 2.*'two' is text"),
+        (NAMED.replace("3.125", '"1,234.5"'), "line 3, column 3.*thousands"),
+        (NAMED.replace("3.125", "3,1"), "line 3 has 4 cells, but line 2 has 3"),
+        (EUROPEAN.replace("3,125", "3.125"), "line 3, column 3.*has a point"),
+        # A damaged first row must not pass for a header, a comment or a title.
+        (CSV[3:], "line 1, column 1: the value is missing"),
+        ("#DIV/0!" + CSV[3:], "line 1, column 1: '#DIV/0!' is missing"),
+        ("NA,NA,NA\n" + CSV, "line 1, column 1: 'NA' is missing"),
+        ("1.5,,\n" + CSV, "line 1, column 2: the value is missing"),
+        ("x,1,2\n" + CSV, "line 1, column 1: 'x' is text"),
+        ("−1.5,−2.5,−3.5\n" + CSV, "line 1, column 1.*ordinary minus"),
+        ("a,b\n" + indexed(["1.5%", "2.5%", "3.5%"], "1\n2\n3"), "line 2, column 1.*not a plain number"),
+        ("a,b\n" + indexed(["1.5 V", "2.5 V", "3.5 V"], "1\n2\n3"), "line 2, column 1.*'1.5 V'"),
+        (NAMED + NAMED, "line 6, column 1.*'a' is text"),
+        ("(1+2j) (3+0j)\n(0+0j) (1-1j)\n", "line 1, column 1.*complex"),
+        ("1,234\t987\n12\t2,500\n3\t4\n", "decimal mark or a thousands separator"),
+        ("0,1,2\n5,0,7\n3,0,0\n1,4,4\n", "may be labels or data"),
+        ("a,b,c\n", "no rows of numbers"),
+        ("", "is empty"),
+        (NAMED.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_bad_tables_name_the_cause_and_place(read, content, message):
+    with pytest.raises(InputError, match=f"Y.csv.*{message}"):
+        read(content)
+
+
+def test_a_fault_far_below_the_first_lines_is_placed(read):
+    with pytest.raises(InputError, match="line 4001, column 4: '9' is in a column that is otherwise empty"):
+        read(CSV.replace("\n", ",\n") * 1000 + "1,2,3,9\n")
+
+
+def test_a_file_over_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(text, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="over the limit"):
+        read(CSV)
