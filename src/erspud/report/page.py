@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,16 @@ from erspud.report.studies import STUDIES
 
 
 def write_report(
-    folder: Path, summary: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[str, Any]
+    folder: Path,
+    summary: pd.DataFrame,
+    thresholds: pd.DataFrame,
+    settings: Mapping[str, Any],
+    extra: Iterable[Section] = (),
 ) -> None:
-    """The report of one experiment. `settings` is its resolved file, as plain data."""
+    """The report of one experiment. `settings` is its resolved file, as plain data.
+
+    `extra` generates sections that the summary cannot give; they come first.
+    """
     rows = tidy(summary)
     cells = len(rows.drop_duplicates([axis for axis in AXES if axis != "method"]))
     facts = {
@@ -34,7 +42,7 @@ def write_report(
     write_page(
         folder,
         settings["name"],
-        _sections(rows, thresholds, settings),
+        chain(extra, _sections(rows, thresholds, settings)),
         description=settings.get("description") or "",
         facts={label: fact for label, fact in facts.items() if fact is not None},
         notices=tables.notices(rows),

@@ -44,7 +44,7 @@ def draw_curve(axes: Axes, x: Any, cells: pd.DataFrame, **options: Any) -> Any:
 def _categories(axes: Axes, which: str, names: Sequence[str]) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     slanted = which == "x" and (max(map(len, names)) + 1) * len(names) > style.characters(axes)
-    options = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    options: dict = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axis.set_ticks(range(len(names)), [style.wrap(name, 24) for name in names], **options)
     axes.set(**{f"{which}lim": (-0.5, len(names) - 0.5)})
 

@@ -6,22 +6,19 @@ than at a number.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from math import log, sqrt
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from simpleeval import simple_eval
 
+from erspud.errors import InputError
+from erspud.model.formulas import evaluate
 from erspud.report.specs import AXES, NUMERIC_AXES
 
 # The axes that take formulas, each in terms of n and those before it.
 FORMULA_AXES = ("m", "theta", "k", "p")
 FORMULA_COLUMNS = tuple(f"{axis}_formula" for axis in FORMULA_AXES)
 TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_COLUMNS)
-
-
-def evaluate(text, names):
-    return simple_eval(text, names=names, functions={"log": log, "sqrt": sqrt})
 
 
 def tidy(summary: pd.DataFrame) -> pd.DataFrame:
@@ -33,8 +30,9 @@ def tidy(summary: pd.DataFrame) -> pd.DataFrame:
         rows[column] = rows[column].astype(object).fillna("").astype(str)
     rows["missing"] = rows["missing"].astype(float) == 1
     rows.loc[rows["missing"], "success"] = np.nan
-    if (rows["m"] == rows["n"]).all():
-        rows["m_formula"] = "n"
+    # A square dictionary follows n, unless its m is a number that the grid also holds fixed.
+    plain, square = rows["m_formula"] == "", rows["m"] == rows["n"]
+    rows.loc[plain & square & ~rows["m"].isin(rows.loc[plain & ~square, "m"]), "m_formula"] = "n"
     return rows
 
 
@@ -72,11 +70,9 @@ def _obeys(rows: pd.DataFrame, axis: str, formula: str) -> np.ndarray:
     inputs, place = np.unique(rows[names].fillna(-1).to_numpy(), axis=0, return_inverse=True)
     results = np.full(len(inputs), np.nan)
     for index, values in enumerate(inputs):
-        if (values >= 0).all():
-            try:
-                results[index] = evaluate(formula, dict(zip(names, values.tolist(), strict=True)))
-            except (ArithmeticError, ValueError):
-                continue  # the formula belongs to another part of the grid
+        known = {name: value for name, value in zip(names, values.tolist(), strict=True) if value >= 0}
+        with suppress(InputError):  # the formula may belong to another part of the grid
+            results[index] = evaluate(formula, known)
     expected = results[place] if axis == "theta" else np.ceil(results[place] - 1e-9)
     return (
         np.isclose(rows[axis], expected, rtol=1e-9, atol=0) | (rows[f"{axis}_formula"] == formula).to_numpy()

@@ -16,7 +16,7 @@ def _fine_net(n: np.ndarray) -> np.ndarray:
 
 
 def union_bound(n: np.ndarray, theta: np.ndarray, c: float, delta: float) -> np.ndarray:
-    """For ±1 values and deviation c p √(θ/n), failing with chance delta: Bernstein's bound on the fine net."""
+    """For ±1 values and deviation c p √(θ/n), but for chance delta: Bernstein's bound on the fine net."""
     return (_fine_net(n) + np.log(2 / delta)) * np.maximum(4 * n / c**2, 4 * np.sqrt(n / theta) / c)
 
 

@@ -81,7 +81,7 @@ def _requirements(family: scaling.Family, trials: pd.DataFrame) -> Section:
     scaling.log_axes(axes, n, "p / (n ln n)")
     style.legend(figure)
     caption = (
-        f"{family.setting}. The p at which half the trials have no deviation above {DEVIATION} p √(θ/n), beside "
+        f"{family.setting}. The p at which half the trials deviate by at most {DEVIATION} p √(θ/n), beside "
         "what each argument requires for that. The two nets carry the slides' constants, which are for ±1 "
         f"values. {LOWER_BOUND} {scaling.THRESHOLD_BARS}"
     )
@@ -132,7 +132,7 @@ def _suprema(trials: pd.DataFrame) -> Section:
         axes.plot(n, mean / growth, label=f"{fact}: {law}, over {formula}", **style.pen(index))
         text = (
             f"{fact}: for {law} x and n = {scaling.extent(n)}, the mean is {scaling.extent(mean / growth)} "
-            f"times {formula}, and at most {(mean / ceiling).max():.2f} of the ceiling that a union bound gives."
+            f"times {formula}, and at most {(mean / ceiling).max():.2f} of the union bound's ceiling."
         )
         findings.append(Finding.checked((mean <= ceiling).all(), text))
     style.log_scale(axes, "x")

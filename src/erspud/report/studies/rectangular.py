@@ -1,4 +1,4 @@
-"""Theorems 6 and 11: a tall A, by reduction or by augmentation, and whether augmenting keeps it invertible."""
+"""Theorems 6 and 11: a tall A, by reduction or by augmentation, and whether the latter is invertible."""
 
 from collections.abc import Iterator
 
@@ -41,7 +41,7 @@ def _recovery(rows: pd.DataFrame) -> Iterator[Section]:
     scaling.log_axes(axes, pd.concat([points["n"] for _, points in labelled]), "p at half success")
     style.legend(figure)
     caption = (
-        f"{families[0].common}. `reduce` works in the row space of Y, so n should not matter to it. `augment` "
+        f"{families[0].common}. Reducing works in the row space of Y, so n should not matter. Augmenting "
         f"adds n − m random atoms and solves a square problem of size n. {scaling.THRESHOLD_BARS}"
     )
     table = scaling.threshold_rows(labelled, "p at half success")

@@ -19,7 +19,8 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     if not families:
         return
     figure, (wide, close) = style.panels(2, height=2.9)
-    labelled, findings = [], []
+    labelled = []
+    findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
         label, pen, unit = family.label or family.levels["method"], style.pen(index), scaling.n_log_n(points)
@@ -43,7 +44,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         axes.set_title(title)
     style.legend(figure)
     caption = (
-        f"{families[0].common}. The theorems leave their constants open, so their curves are drawn with 1 and "
+        f"{families[0].common}. The theorems leave their constants open, so they are drawn with 1 and "
         "only slopes can be compared. Below the dotted bound, most X have a row of zeros. "
     )
     table = scaling.threshold_rows(labelled, "p at half success")

@@ -16,7 +16,8 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     if not families:
         return
     figure, (plain, scaled) = style.panels(2, height=2.9)
-    labelled, findings = [], []
+    labelled = []
+    findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "theta", "falling")
         label = family.label or family.levels["method"]
@@ -33,7 +34,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     scaling.log_axes(scaled, n, "θ √n at half success")
     style.legend(figure)
     caption = (
-        f"{families[0].common}. On the right a flat line is θ = α/√n. The theorems promise recovery up to some "
+        f"{families[0].common}. On the right, flat is θ = α/√n. The theorems promise recovery up to some "
         f"α/√n, so a threshold that falls more slowly agrees with them. {scaling.THRESHOLD_BARS}"
     )
     table = scaling.threshold_rows(labelled, "θ at half success")

@@ -1,6 +1,7 @@
 """Figure 1 of Spielman, Wang and Wright (2012), with its boundary drawn over ours."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         return
     with_missing = {tuple(levels.values()): part for levels, part in split(rows, ["n", "k"])}
     figure, grid = style.panels(len(families), height=2.9)
-    findings, table = [], {}
+    findings = []
+    table: dict[str, dict] = {}
     for axes, family in zip(grid, families, strict=True):
         method = family.levels["method"]
         shown = with_missing[tuple(family.levels.values())]
@@ -65,7 +67,7 @@ def _boundary(white: pd.Series) -> float:
     return run.max() if len(run) else white.index.min() - 1
 
 
-def _draw_boundary(axes: Axes, boundary: dict, label: str, **pen: object) -> None:
+def _draw_boundary(axes: Axes, boundary: dict, label: str, **pen: Any) -> None:
     n = np.array(list(boundary), dtype=float)
     left, right = plots.box_edges(n, is_geometric(n))
     heights = np.repeat(list(boundary.values()), 2) + 0.5

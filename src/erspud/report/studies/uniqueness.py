@@ -45,7 +45,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
             findings.append(Finding(text, "undecided"))
         caption = (
             f"{family.setting}. The properties of X are decided by exhaustive search. X is the only sparsest "
-            "factor when every combination of its rows has more nonzeros than each row in it; its rows are the "
+            "factor when every combination of rows has more nonzeros than each row in it; its rows are the "
             f"sparsest vectors when every combination has more than the densest row. {explain('success')}"
         )
         table = scaling.threshold_rows(list(found.items()), "p at which it holds in half the trials")
@@ -63,6 +63,6 @@ def _findings(family: scaling.Family, found: dict[str, pd.DataFrame]) -> Iterato
         both = trials.reindex(columns=[PROPERTIES["unique"], method]).dropna()
         unique, recovered = (both.iloc[:, column] == 1 for column in (0, 1))
         yield Finding(
-            f"{method} recovered A in {(unique & recovered).sum()} of the {unique.sum()} trials in which X was "
+            f"{method} recovered A in {(unique & recovered).sum()} of the {unique.sum()} trials where X was "
             f"the only sparsest factor, and in {(~unique & recovered).sum()} of the other {(~unique).sum()}."
         )

@@ -7,7 +7,7 @@ import pandas as pd
 from erspud.report import style
 from erspud.report.estimates import estimates
 from erspud.report.plots import draw_curve
-from erspud.report.sections import Section
+from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
 from erspud.report.studies.sample_complexity import growth_findings
 
@@ -17,7 +17,8 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     if not families:
         return
     figure, (samples, time) = style.panels(2, height=2.7)
-    labelled, findings = [], []
+    labelled = []
+    findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
         label = family.label or family.levels["method"]
@@ -31,7 +32,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     scaling.log_axes(time, rows["n"], "seconds a trial, at the largest p")
     style.legend(figure)
     caption = (
-        f"{families[0].common}. The theorem gives no algorithm; `very-sparse` is our construction, which takes "
+        f"{families[0].common}. The slides give no algorithm; very-sparse is our construction. It takes "
         f"the atoms from groups of parallel columns of Y. A flat line is n ln n. {scaling.THRESHOLD_BARS}"
     )
     table = scaling.threshold_rows(labelled, "p at half success")
