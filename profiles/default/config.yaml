@@ -10,4 +10,6 @@ rerun-triggers: [mtime]
 
 # The workflow locks the results folder itself, with a lock that dies with its run.
 nolock: true
-rerun-incomplete: true
+
+# Files appear whole or not at all, so one that a killed run left behind is finished work.
+ignore-incomplete: true

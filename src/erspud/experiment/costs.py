@@ -50,7 +50,7 @@ def stage_cost(task: Task, stage: str) -> Cost:
 
 
 def shards(task: Task, shard_seconds: float = SHARD_SECONDS) -> int:
-    """How many jobs share the task's programs. Only all-pairs splits, and its result does not depend on it."""
+    """How many jobs share the task's programs. Only all-pairs splits, with no effect on its result."""
     if name_of(task.method) != "all-pairs" or "rectangular=augment" in task.method:
         return 1
     seconds = len(task.trials) * _method_cost(task.cell, task.method)[0]

@@ -1,6 +1,7 @@
 """One row for each cell, method and trial, and the files of `results/NAME/` that follow from them."""
 
 import json
+import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,14 @@ def draw_report(folder: Path) -> None:
     from erspud.report.page import write_report
 
     summary, settings = read_summary(folder)
-    write_report(folder, summary, thresholds(summary), settings)
+    # Drawn aside and moved in, the page last, so that a report which exists is whole.
+    draft = folder / ".draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    write_report(draft, summary, thresholds(summary), settings)
+    shutil.rmtree(folder / "figures", ignore_errors=True)
+    for made in sorted(draft.iterdir(), key=lambda path: path.name == REPORT):
+        made.replace(folder / made.name)
+    draft.rmdir()
 
 
 def _column(pieces: list[tuple[int, np.ndarray]], length: int) -> np.ndarray:

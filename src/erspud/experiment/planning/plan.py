@@ -131,10 +131,15 @@ def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
 
 
 def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
+    from erspud.matrices.arrays import check_samples  # loads xarray, which only data needs here
+
     options = data.model_dump(include={"variable", "samples", "offset", "transform"})
     # The rank changes Y itself only through the offset.
     token = files.add_matrix(data.path, options | {"rank": data.offset and data.rank})
-    n, p = files.data(token).shape
+    Y = files.data(token, offset=False)  # an offset is slow to find, and leaves the shape alone
+    check_samples(Y, data.rank, data.path)
+    n, p = Y.shape
+    check_limit("entries in Y (n × p)", n * p, data.path)
     check_limit("features (n)", n, data.path)
     truth = ""
     if data.truth:

@@ -70,17 +70,14 @@ class UserFiles:
         variable = decode(token)[1].get("variable")
         return read_matrix(self.path(token), variable, "columns").to_numpy().astype(float)
 
-    def data(self, token: str) -> "np.ndarray":
-        """The Y that the methods see."""
+    def data(self, token: str, **instead: Any) -> "np.ndarray":
+        """The Y that the methods see, with any options replaced by `instead`."""
         from erspud.factoring.transforms import prepare
-        from erspud.matrices.arrays import check_samples
         from erspud.matrices.reading import read_matrix
 
-        options = decode(token)[1]
+        options = decode(token)[1] | instead
         Y = read_matrix(self.path(token), options.pop("variable", None), options.pop("samples", None))
-        prepared = prepare(Y.to_numpy(), **options)
-        check_samples(prepared, options.get("rank"))
-        return prepared
+        return prepare(Y.to_numpy(), **options)
 
     def function(self, token: str) -> Callable[..., Any]:
         """Import a plug-in's function, and check that it takes two arguments and its options."""

@@ -19,7 +19,7 @@ from erspud.experiment.running.declarations import Declarations
 from erspud.experiment.running.progress import Monitor
 from erspud.experiment.running.workers import Workers
 from erspud.experiment.shipped import SHIPPED
-from erspud.experiment.storage.paths import Task
+from erspud.experiment.storage.paths import Task, stage_of, task_of
 from erspud.experiment.survey import estimate
 
 # Keys of `--config` that steer the run and are no part of the experiment.
@@ -38,7 +38,7 @@ class Sweep:
         self.stages = Declarations(self.results, float(given.get("shard_seconds", costs.SHARD_SECONDS)))
         self.configs = workflow.config_settings.configfiles or [SHIPPED / "config" / "demo.yaml"]
         self.workers = Workers()
-        self.lock = FileLock(self.results / ".lock", timeout=0, thread_local=False)
+        self.lock = FileLock(self.results / ".lock", thread_local=False)
         self.one_at_a_time = threading.Lock()
         self.tasks: list[Task] = []
         self.times: dict[str, int] = {}
@@ -61,24 +61,29 @@ class Sweep:
         if {"{", "}"} & set(str(self.results)):
             raise InputError(f"Snakemake cannot take braces in a path: rename {self.results}")
         self.experiment.check_runnable()
+        is_dry = self.workflow.output_settings.dryrun
+        if self.results.is_dir():
+            self._take_lock(required=not is_dry)
         self.tasks = list(dict.fromkeys(task for *_, task in self.experiment.tasks(self.results)))
         self.times = file_times(self.results, (path for task in self.tasks for path in task.files.values()))
-        if self.times and self._take_lock():
+        if self.lock.is_locked:
             align_times(self.results, {task: self.stages.shards(task) for task in self.tasks}, self.times)
         if self.selection is None:
             sources = [task.result for task in self.tasks]
             self.summary_is_current = summary_is_current(self.experiment, self.results, sources, self.times)
-        if self.workflow.output_settings.dryrun:
+        if is_dry:
             self.lock.release()
         if line := estimate(self.tasks, self.times, self.results, self.workflow.resource_settings.cores):
             print(line, file=sys.stderr)
 
-    def _take_lock(self) -> bool:
+    def _take_lock(self, required: bool = True) -> None:
         """The system frees this lock when its process dies, so a dead run never blocks the next."""
         try:
-            return self.lock.is_locked or bool(self.lock.acquire())
+            if not self.lock.is_locked:
+                self.lock.acquire(timeout=1 if required else 0)
         except Timeout:
-            return False
+            if required:
+                sys.exit(f"erspud: another run is using {self.results}; wait for it to end, or stop it")
 
     # What the rules beyond the stages declare.
 
@@ -96,6 +101,8 @@ class Sweep:
         return [*self.stages.paths(holes), str(self.folder / REPORT), str(self.folder / "figures")]
 
     def summary_inputs(self, wildcards: Any) -> list[str]:
+        if self.selection is not None:
+            sys.exit("erspud: --cell builds stage files only; leave it out, or use `erspud report`")
         paths = self.stages.paths(task.result for task in self.tasks)
         if self.summary_is_current:
             return paths
@@ -108,7 +115,7 @@ class Sweep:
 
     def stage(self, output: Any, log: Any, threads: int, shards: Any = ()) -> None:
         path = str(output[0])
-        files = self.experiment.files if "@" in path else None
+        files = self.experiment.files if task_of(path).needs_users_file(stage_of(path)) else None
         self._call("stages.jobs:run_stage", (path, threads, files, list(map(str, shards))), log, threads)
 
     def summarise(self, log: Any) -> None:
@@ -135,8 +142,7 @@ class Sweep:
     # Snakemake's hooks.
 
     def start(self) -> None:
-        if not self._take_lock():
-            sys.exit(f"erspud: another run is using {self.results}; wait for it to end, or stop it")
+        self._take_lock()
         dag, scheduler = self.workflow.dag, self.workflow.scheduler
         if self.workflow.local_exec:
             signal.signal(signal.SIGINT, self._interrupt)

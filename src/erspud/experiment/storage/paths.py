@@ -75,6 +75,18 @@ class Task:
     def inputs(self, stage: str) -> dict[str, str]:
         return {name: self.files[name] for name in INPUTS[stage] if name in self.files}
 
+    def needs_users_file(self, stage: str) -> bool:
+        """Whether the stage's own job reads a matrix or plug-in of the user's."""
+        cell = self.cell
+        own = {
+            "X": cell.values,
+            "A": cell.dictionary,
+            "Y": cell.data,
+            "candidates": self.method,
+            "score": self.truth,
+        }
+        return is_users(own.get(stage, ""))
+
     def shard_files(self, shards: int) -> list[str]:
         folder = self.files["candidates"].rpartition("/")[0]
         return [f"{folder}/shard-{shard}-of-{shards}.nc" for shard in range(shards)]
