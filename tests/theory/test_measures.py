@@ -67,7 +67,7 @@ def brute_force_uniqueness(X):
 @pytest.mark.parametrize("values", ["gaussian", "rademacher"])
 def test_uniqueness_matches_brute_force(values):
     seen = set()
-    for trial, (m, p, theta) in product(range(8), [(3, 50, 0.3), (4, 16, 0.35), (4, 12, 0.6)]):
+    for trial, (m, p, theta) in product(range(12), [(3, 50, 0.3), (3, 20, 0.4), (4, 14, 0.35), (4, 12, 0.6)]):
         X = sample_x(m, p, theta, None, values, 0, trial)
         found = run("uniqueness", X)
         assert (found["unique"], found["sparsest"]) == brute_force_uniqueness(X)

@@ -54,7 +54,7 @@ def with_levels(rows: pd.DataFrame, followed: Iterable[str]) -> pd.DataFrame:
         given = rows[f"{axis}_formula"].unique() if axis in FORMULA_AXES else []
         tied = [formula for formula in given if moving & set(re.findall(r"[a-z]+", formula))]
         numbers = rows[axis].map({value: number(value) for value in rows[axis].dropna().unique()})
-        rows = rows.assign(**{level(axis): numbers.fillna("")})
+        rows = rows.assign(**{level(axis): numbers.astype(object).fillna("")})
         if tied:
             moving.add(axis)
             free = rows.loc[~rows[f"{axis}_formula"].isin(tied), level(axis)]
