@@ -16,6 +16,7 @@ class Candidates:
     program: np.ndarray  # (K,) the lowest index among those programs
     pair: np.ndarray  # (K, 2) the columns of Y summed in that program; -1 where there is none
     rank: int  # rows that Greedy must find
+    rounding: float  # relative size of an entry of s that double precision cannot tell from zero
     noise_level: float  # estimated deviation of the noise in an entry of Y; 0 on exact data
     solved: int
     skipped: int  # programs with r = 0
@@ -45,7 +46,7 @@ class Factors:
 
     def normalised(self) -> "Factors":
         """Unit atoms whose largest entry is positive, ordered by the energy they explain."""
-        norms = np.linalg.norm(self.A, axis=0)
+        norms = np.hypot.reduce(self.A, axis=0)
         largest = self.A[np.abs(self.A).argmax(axis=0), np.arange(len(norms))]
         scale = np.where(norms > 0, np.copysign(norms, largest), 1.0)
         X = self.X * scale[:, None]

@@ -1,0 +1,18 @@
+"""How the solver's kernels are compiled and cached."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from numba import njit
+
+# numba renews a cached kernel when its own file changes, but not when a kernel that it calls does.
+# The cache file is named after the function, so a name that covers the whole folder closes that gap.
+_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, keep the result on disk, and run without the interpreter lock."""
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)

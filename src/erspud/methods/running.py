@@ -1,0 +1,114 @@
+"""Run any method on any Y: check its options, reduce Y to its rank, and map the answer back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, TypeVar
+
+import numpy as np
+
+from erspud.errors import InputError
+from erspud.l1.whitening import whiten
+from erspud.methods.outputs import Candidates, Factors
+from erspud.methods.rank import estimate_rank
+from erspud.methods.table import METHODS, ProgramOptions, resolve_method
+from erspud.model.sampling import sample
+from erspud.model.seeds import method_stream
+from erspud.threads import library_threads
+
+Output = TypeVar("Output", Candidates, Factors)
+_AUGMENT_OPTIONS = ("rectangular", "theta", "values")
+
+
+def run_method(
+    name: str, Y: np.ndarray, rng: np.random.Generator, threads: int = 1, **options: Any
+) -> Candidates | Factors:
+    """The method's candidates or factors for a finite n × p matrix. A failure is returned, not raised."""
+    method, checked = resolve_method(name, options)
+    run = import_module(f"erspud.methods.{method.module}").run
+    own = checked.model_dump(exclude={"rank", *_AUGMENT_OPTIONS})
+    Y = np.ascontiguousarray(Y, dtype=float)
+    # The programs are shared among threads of the solver's own.
+    with library_threads(1 if isinstance(checked, ProgramOptions) else threads):
+        m = _rank(Y, checked.rank)
+        if m == 0:
+            return Factors.failed(Y, "Y is all zeros")
+
+        def solve(Y: np.ndarray, m: int) -> Any:
+            reduced, lift = _reduce(Y, m)
+            return lift(run(reduced, rng, threads, **own))
+
+        if isinstance(checked, ProgramOptions) and checked.rectangular == "augment" and m < len(Y):
+            from erspud.methods import augment
+
+            return augment.run(
+                Y, m, rng, lambda square: solve(square, whiten(square).rank), checked.theta, checked.values
+            )
+        return solve(Y, m)
+
+
+def run_shard(
+    Y: np.ndarray, rng: np.random.Generator, threads: int, shard: int, shards: int, **options: Any
+) -> list[Candidates]:
+    """One shard of `all-pairs`: the candidates of each of its blocks, in the row space of Y."""
+    from erspud.methods import all_pairs
+
+    checked = ProgramOptions(**options)
+    with library_threads(1):
+        m = _rank(Y, checked.rank)
+        if m == 0:
+            return []
+        return all_pairs.run_shard(_reduce(Y, m)[0], threads, shard, shards, checked.solver, checked.keep)
+
+
+def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) -> Candidates | Factors:
+    """Exactly what `run_method("all-pairs", ...)` returns, from every shard's blocks in order."""
+    from erspud.methods import all_pairs
+
+    checked, blocks = ProgramOptions(**options), list(blocks)
+    if not blocks:
+        return Factors.failed(Y, "Y is all zeros")
+    with library_threads(1):
+        m = blocks[0].rank
+        reduced, lift = _reduce(Y, m)
+        # Stored beside wider ones, the vectors come back padded.
+        return lift(
+            all_pairs.merge(reduced, [replace(each, W=each.W[:, :m]) for each in blocks], checked.keep)
+        )
+
+
+def warm_up(name: str, **options: Any) -> None:
+    """Load or compile what the method needs, on a small problem, so that a timed run does not."""
+    if isinstance(resolve_method(name, options)[1], ProgramOptions):
+        from erspud.methods.greedy import greedy
+
+        Y = sample(4, 0.2, 60)[2]
+        greedy(Y, run_method("all-pairs", Y, method_stream(0, 0)))
+        options = {"solver": options.get("solver", "native")}
+        name = name if options["solver"] == "native" else "siv"
+    else:
+        options = {"iterations": 2} if "iterations" in METHODS[name].options.model_fields else {}
+    run_method(name, sample(4, 0.2, 100)[2], method_stream(0, 0), **options)
+
+
+def _rank(Y: np.ndarray, given: int | None) -> int:
+    if given is None:
+        return estimate_rank(Y)
+    if given > (rank := whiten(Y).rank):
+        raise InputError(f"rank = {given} exceeds the rank of Y, which is {rank}")
+    return given
+
+
+def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
+    """Y in its m leading principal directions, and the map of an answer back to Y's own coordinates."""
+    Y = np.ascontiguousarray(Y, dtype=float)
+    if m == len(Y):
+        return Y, lambda output: output
+    U = np.linalg.svd(np.linalg.qr(Y.T, mode="r").T, full_matrices=False)[0][:, :m]
+
+    def lift(output: Output) -> Output:
+        if isinstance(output, Candidates):
+            return replace(output, W=output.W @ U.T)
+        return replace(output, A=U @ output.A, W=output.W @ U.T)
+
+    return U.T @ Y, lift
