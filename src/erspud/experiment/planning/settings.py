@@ -21,7 +21,9 @@ from pydantic import (
     model_validator,
 )
 
+from erspud.applications.catalogue import CREDITS, LARGEST_CROP
 from erspud.errors import InputError, unknown
+from erspud.experiment.planning.credit import Author, Doi, License
 from erspud.experiment.planning.limits import check_limit
 from erspud.report.specs import FigureSpec
 from erspud.report.studies import STUDIES
@@ -135,6 +137,42 @@ class Data(MatrixFile):
     truth: Annotated[MatrixFile, _PathAlone] | None = None
 
 
+def _photographs(names: list[str]) -> list[str]:
+    for name in names:
+        if name not in CREDITS:
+            raise unknown("photograph", name, CREDITS)
+    return list(dict.fromkeys(names))
+
+
+_Photographs = Annotated[list[str], _NotEmpty, AfterValidator(_photographs), _OneOrMany]
+_Crop = Annotated[int, Field(ge=32, le=LARGEST_CROP, multiple_of=8)]
+
+
+class Separation(Section):
+    photographs: Annotated[_Photographs, Field(min_length=2)]
+    size: _Crop = 256
+    noise: Annotated[list[Annotated[float, Field(ge=0)]], _NotEmpty, _OneOrMany] = [0]
+    methods: Choices = ["volume", "fastica"]
+
+
+class Patches(Section):
+    train: _Photographs
+    test: _Photographs
+    count: int = Field(20_000, ge=500, le=500_000)
+    size: _Crop = 256
+    methods: Methods = ["volume"]
+    denoising: Annotated[list[Annotated[float, Field(gt=0)]], _OneOrMany] = []
+    inpainting: Annotated[list[Annotated[float, Field(gt=0, lt=100)]], _OneOrMany] = []
+    compression: Annotated[list[Annotated[int, Field(ge=1, le=62)]], _OneOrMany] = []
+
+
+class Applications(Section):
+    """Studies on photographs, run beside the grid."""
+
+    separation: Separation | None = None
+    patches: Patches | None = None
+
+
 class Settings(Section):
     name: Annotated[str, AfterValidator(_folder_name)]
     description: str = ""
@@ -145,8 +183,13 @@ class Settings(Section):
     data: Annotated[list[Annotated[Data, _PathAlone]], _OneOrMany] = []
     methods: Methods
     measures: Methods = []
+    applications: Applications | None = None
     tolerance: float = Field(1e-6, gt=0)
     figures: Annotated[list[FigureSpec], _OneOrMany] | None = None
+    title: str | None = None
+    authors: Annotated[list[Author], _OneOrMany] | None = None
+    license: License | None = None
+    doi: Doi | None = None
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
