@@ -8,6 +8,7 @@ from erspud.experiment.storage.cells import Cell
 from erspud.experiment.storage.paths import Task
 from erspud.experiment.storage.tokens import decode, is_users, name_of
 from erspud.methods import cost
+from erspud.methods.table import METHODS, ProgramOptions
 
 # The aim for the length of one job, and so what an interruption loses.
 SHARD_SECONDS = 120.0
@@ -22,6 +23,14 @@ class Cost(NamedTuple):
     seconds: float  # on one thread
     memory_mb: float
     disk_bytes: float
+
+
+# The files of `applications:`, at the shipped sizes.
+APPLICATIONS = {
+    "separation": Cost(0.5, 500, 100_000),
+    "dictionary": Cost(10.0, 700, 50_000),
+    "restoration": Cost(0.2, 500, 70_000),
+}
 
 
 def stage_cost(task: Task, stage: str) -> Cost:
@@ -49,6 +58,13 @@ def stage_cost(task: Task, stage: str) -> Cost:
     return Cost(_JOB_SECONDS + trials * seconds, max(_WORKER_MB + arrays_mb, memory_mb), disk_bytes)
 
 
+def merge_cost(task: Task) -> Cost:
+    """Of joining a task's shards, which hold a pruned set of candidates for each block of programs."""
+    whole = stage_cost(task, "candidates")
+    held_mb = 1e-6 * whole.disk_bytes * cost.max_shards(task.cell.p)
+    return Cost(1 + 0.05 * held_mb, whole.memory_mb + 2 * held_mb, whole.disk_bytes)
+
+
 def shards(task: Task, shard_seconds: float = SHARD_SECONDS) -> int:
     """How many jobs share the task's programs. Only all-pairs splits, with no effect on its result."""
     if name_of(task.method) != "all-pairs" or "rectangular=augment" in task.method:
@@ -59,7 +75,8 @@ def shards(task: Task, shard_seconds: float = SHARD_SECONDS) -> int:
 
 def threads(task: Task) -> int:
     """One, since jobs run side by side, unless a solve is long and cannot be split."""
-    if is_users(task.method):
+    # Other methods would hand their threads to BLAS, whose rounding then depends on the cores.
+    if is_users(task.method) or not issubclass(METHODS[name_of(task.method)].options, ProgramOptions):
         return 1
     return min(MAX_THREADS, ceil(stage_cost(task, "candidates").seconds / (5 * SHARD_SECONDS)))
 

@@ -56,7 +56,7 @@ def write_summary(experiment: Experiment, results: Path) -> pd.DataFrame:
     from erspud.experiment.thresholds import thresholds
 
     folder, settings = results / experiment.name, experiment.resolved()
-    sources = [task.result for *_, task in experiment.tasks(results)]
+    sources = [task.result for *_, task in experiment.tasks(results)] + experiment.application_files
     digests = {"settings_digest": settings_digest(experiment, sources)}
     digests["results_digest"] = results_digest(results, sources)
     summary = collect(experiment, results)
@@ -86,6 +86,7 @@ def read_summary(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def draw_report(folder: Path) -> None:
+    from erspud.experiment.stages.applications import report_sections
     from erspud.experiment.thresholds import thresholds
     from erspud.report.page import write_report
 
@@ -93,7 +94,8 @@ def draw_report(folder: Path) -> None:
     # Drawn aside and moved in, the page last, so that a report which exists is whole.
     draft = folder / ".draft"
     shutil.rmtree(draft, ignore_errors=True)
-    write_report(draft, summary, thresholds(summary), settings)
+    extra = report_sections(settings, folder.parent) if "applications" in settings else ()
+    write_report(draft, summary, thresholds(summary), settings, extra)
     shutil.rmtree(folder / "figures", ignore_errors=True)
     for made in sorted(draft.iterdir(), key=lambda path: path.name == REPORT):
         made.replace(folder / made.name)

@@ -12,11 +12,11 @@ from urllib.parse import unquote
 
 from rich.filesize import decimal
 
-from erspud.experiment.costs import stage_cost
+from erspud.experiment.costs import APPLICATIONS, stage_cost
 from erspud.experiment.freshness import file_times
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.paths import CHAIN, Task
+from erspud.experiment.storage.paths import CHAIN, Task, stage_of
 
 _EXAMPLES = 5
 
@@ -53,24 +53,35 @@ def describe(experiment: Experiment, results: Path) -> str:
             f"    {experiment.describe(cell)}: {', '.join(unfinished[cell])}" for cell in group[:_EXAMPLES]
         ]
         lines += [f"    and {len(group) - _EXAMPLES:,} more"] * (len(group) > _EXAMPLES)
-    return "\n".join(
-        [*lines, estimate(tasks, stored, results, os.cpu_count() or 1) or "Nothing is left to compute."]
-    )
+    if applications := experiment.application_files:
+        finished = file_times(results, applications)
+        lines.append(f"applications: {len(finished):,} of {len(applications):,} files are done")
+        stored |= finished
+    left = estimate(tasks, stored, results, os.cpu_count() or 1, applications)
+    return "\n".join([*lines, left or "Nothing is left to compute."])
 
 
-def estimate(tasks: Iterable[Task], stored: Container[str], results: Path, cores: int | None) -> str:
+def estimate(
+    tasks: Iterable[Task],
+    stored: Container[str],
+    results: Path,
+    cores: int | None,
+    applications: Iterable[str] = (),
+) -> str:
     """A line on the time, memory and disk that the files not yet stored will take, if there are any."""
     absent = {
         path: (task, stage) for task in tasks for stage, path in task.files.items() if path not in stored
     }
-    if not absent:
+    costs = [stage_cost(*job) for job in absent.values()]
+    costs += [APPLICATIONS[stage_of(path)] for path in applications if path not in stored]
+    if not costs:
         return ""
-    seconds, memory_mb, disk = zip(*(stage_cost(*job) for job in absent.values()), strict=True)
+    seconds, memory_mb, disk = zip(*costs, strict=True)
     time = f"{duration(sum(seconds))} of CPU time"
     if cores and cores > 1:
         time += f" ({duration(sum(seconds) / cores)} on {cores} cores)"
     line = (
-        f"To compute: {len(absent):,} files in roughly {time}, "
+        f"To compute: {len(costs):,} files in roughly {time}, "
         f"with up to {decimal(int(max(memory_mb) * 1e6), precision=0)} of memory a job "
         f"and {decimal(int(sum(disk)))} of disk."
     )

@@ -65,6 +65,17 @@ def measure(choice: Choice) -> Method:
     )
 
 
+def distinct(methods: list[Method]) -> tuple[Method, ...]:
+    """Without repeats. Refuses two different methods under one label."""
+    by_label: dict[str, Method] = {}
+    for method in methods:
+        if by_label.setdefault(method.label, method) != method:
+            raise InputError(
+                f"methods: two different ones are called {method.label!r}; give each its own `label`"
+            )
+    return tuple(by_label.values())
+
+
 def _name_and_options(key: str, choice: Choice) -> tuple[str, dict[str, Any]]:
     """Options may stand beside the name or under `options`."""
     options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}

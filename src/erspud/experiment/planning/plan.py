@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from erspud.errors import InputError
-from erspud.experiment.planning import choices
+from erspud.experiment.planning import applications, choices
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.grid import expand
 from erspud.experiment.planning.limits import check_limit
@@ -41,6 +41,11 @@ class Experiment:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    @property
+    def application_files(self) -> list[str]:
+        """The files of `applications:`. They belong to no cell, and the report reads them directly."""
+        return [path for path, _ in applications.files(self.settings)]
 
     def tasks(self, results: str | PathLike[str]) -> Iterator[tuple[Entry, Method, Task]]:
         """Every block of every cell under each of its methods. A stored block may run past `trials`."""
@@ -81,6 +86,7 @@ class Experiment:
 
     def check_runnable(self) -> None:
         """Refuse a missing extra or a broken plug-in. This imports the user's code."""
+        applications.check_runnable(self.settings)
         methods = {
             method.token for entry in self.entries for method in entry.methods if not method.is_measure
         }
@@ -113,6 +119,7 @@ def read_experiment(*paths: str | PathLike[str], overrides: Mapping[str, Any] | 
         files = UserFiles(first.parent)
         entries = _merge(_entries(settings, files), settings.trials)
         _check_figures(settings, entries)
+        applications.files(settings)  # checks their methods
     except InputError as error:
         raise InputError(f"{first.name}: {error}") from None
     return Experiment(settings, entries, files)
@@ -122,8 +129,8 @@ def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
     for grid in settings.grid:
         own_methods = settings.methods if grid.methods is None else grid.methods
         own_measures = settings.measures if grid.measures is None else grid.measures
-        methods = _distinct([choices.method(choice, files) for choice in own_methods])
-        methods = _distinct([*methods, *map(choices.measure, own_measures)])
+        methods = choices.distinct([choices.method(choice, files) for choice in own_methods])
+        methods = choices.distinct([*methods, *map(choices.measure, own_measures)])
         for cell, formulas in expand(grid, files):
             yield Entry(cell, settings.seed, methods, formulas)
     for data in settings.data:
@@ -151,7 +158,7 @@ def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
             )
     methods = [choices.method(choice, files, data.rank) for choice in data.method or settings.methods]
     seed = settings.seed if data.seed is None else data.seed
-    return Entry(Cell(n, p, data=token), seed, _distinct(methods), truth=truth)
+    return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), truth=truth)
 
 
 def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
@@ -166,7 +173,9 @@ def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
                     "data: a matrix is listed twice with different `seed` or `truth`; list it once"
                 )
             formulas = {**entry.formulas, **{axis: text for axis, text in earlier.formulas.items() if text}}
-            entry = entry._replace(methods=_distinct([*earlier.methods, *entry.methods]), formulas=formulas)
+            entry = entry._replace(
+                methods=choices.distinct([*earlier.methods, *entry.methods]), formulas=formulas
+            )
             rows -= len(earlier.methods) * trials
         merged[entry.cell] = entry
         rows += len(entry.methods) * trials
@@ -184,16 +193,6 @@ def _check_entry(entry: Entry) -> None:
             check_cell(name_of(method.token), entry.cell.model())
         elif name_of(method.token) == "all-pairs":
             check_limit("samples (p) for all-pairs", entry.cell.p, f"p = {entry.cell.p}")
-
-
-def _distinct(methods: list[Method]) -> tuple[Method, ...]:
-    by_label: dict[str, Method] = {}
-    for method in methods:
-        if by_label.setdefault(method.label, method) != method:
-            raise InputError(
-                f"methods: two different ones are called {method.label!r}; give each its own `label`"
-            )
-    return tuple(by_label.values())
 
 
 def _check_figures(settings: Settings, entries: list[Entry]) -> None:

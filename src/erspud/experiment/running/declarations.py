@@ -64,12 +64,14 @@ class Declarations:
         }
 
     def job_cost(self, path: str) -> costs.Cost:
+        if stage_of(path) in costs.APPLICATIONS:
+            return costs.APPLICATIONS[stage_of(path)]
         task, stage = task_of(path), stage_of(path)
         if stage == "shard":
             whole = costs.stage_cost(task, "candidates")
             return whole._replace(seconds=whole.seconds / shard_of(path)[1])
         merges = stage == "candidates" and self.shards(task) > 1
-        return costs.stage_cost(task, "recovery" if merges else stage)
+        return costs.merge_cost(task) if merges else costs.stage_cost(task, stage)
 
     def shards(self, task: Task) -> int:
         return costs.shards(task, self.shard_seconds)

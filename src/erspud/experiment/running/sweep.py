@@ -41,6 +41,7 @@ class Sweep:
         self.lock = FileLock(self.results / ".lock", thread_local=False)
         self.one_at_a_time = threading.Lock()
         self.tasks: list[Task] = []
+        self.applications: list[str] = []
         self.times: dict[str, int] = {}
         self.summary_is_current = True
         if workflow.is_main_process:
@@ -69,11 +70,14 @@ class Sweep:
         if self.lock.is_locked:
             align_times(self.results, {task: self.stages.shards(task) for task in self.tasks}, self.times)
         if self.selection is None:
-            sources = [task.result for task in self.tasks]
+            self.applications = self.experiment.application_files
+            self.times |= file_times(self.results, self.applications)
+            sources = [task.result for task in self.tasks] + self.applications
             self.summary_is_current = summary_is_current(self.experiment, self.results, sources, self.times)
         if is_dry:
             self.lock.release()
-        if line := estimate(self.tasks, self.times, self.results, self.workflow.resource_settings.cores):
+        cores = self.workflow.resource_settings.cores
+        if line := estimate(self.tasks, self.times, self.results, cores, self.applications):
             print(line, file=sys.stderr)
 
     def _take_lock(self, required: bool = True) -> None:
@@ -103,7 +107,7 @@ class Sweep:
     def summary_inputs(self, wildcards: Any) -> list[str]:
         if self.selection is not None:
             sys.exit("erspud: --cell builds stage files only; leave it out, or use `erspud report`")
-        paths = self.stages.paths(task.result for task in self.tasks)
+        paths = self.stages.paths([*(task.result for task in self.tasks), *self.applications])
         if self.summary_is_current:
             return paths
         # Snakemake sees only file times, so a new file tells it that the summary is out of date.
@@ -117,6 +121,9 @@ class Sweep:
         path = str(output[0])
         files = self.experiment.files if task_of(path).needs_users_file(stage_of(path)) else None
         self._call("stages.jobs:run_stage", (path, threads, files, list(map(str, shards))), log, threads)
+
+    def application(self, output: Any, log: Any) -> None:
+        self._call("stages.applications:run_application", (str(output[0]),), log)
 
     def summarise(self, log: Any) -> None:
         self._call("summary:write_summary", (self.experiment, self.results), log)

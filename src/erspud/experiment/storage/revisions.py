@@ -12,4 +12,5 @@ REVISIONS = {
     "solve": 1,  # what the methods share: the ℓ1 solver, the rank and the zero test
     "greedy": 1,  # Greedy and the status
     "score": 1,
+    "applications": 1,  # the studies on photographs, but for their methods
 }

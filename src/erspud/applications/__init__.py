@@ -1,0 +1,1 @@
+"""Recovery on real photographs: blind separation, and dictionaries of patches. Arrays in, arrays out."""
