@@ -19,6 +19,12 @@ def separation(S: np.ndarray) -> np.ndarray:
     return scores
 
 
+def separated(S: np.ndarray) -> np.ndarray:
+    m, p = S.shape
+    S = S / np.maximum(np.linalg.norm(S, axis=1, keepdims=True), 1e-150)
+    return separation(S).min(axis=1) > 1.5 * np.sqrt(m / p)
+
+
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _sums_of_larger(magnitudes: np.ndarray) -> np.ndarray:
     m, p = magnitudes.shape
