@@ -22,8 +22,8 @@ from sweeps import configure, measure, start
 from erspud.errors import InputError
 from erspud.experiment.storage import store
 
-GRID = {"n": [6, 8], "theta": {"from": 0.1, "to": 0.7, "steps": 10}, "p": 50}
-FLAGS = ("--cores", "2", "--config", "shard_seconds=0.01")
+GRID = {"n": [6, 8], "theta": {"from": 0.1, "to": 0.7, "steps": 10}, "p": 200}
+FLAGS = ("--cores", "2", "--config", "shard_seconds=1e-9")
 FAULTS = {
     "SIGKILL of the main process": lambda run, workers: run.kill(),
     "SIGKILL of every process": lambda run, workers: os.killpg(run.pid, signal.SIGKILL),

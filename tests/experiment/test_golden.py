@@ -26,7 +26,7 @@ from erspud.theory.table import MEASURES
 GOLDEN = Path(__file__).with_name("golden.json")
 
 # Gaussian values leave no ties for rounding to break, so these cells come out alike on every processor.
-EASY = Cell(n=6, p=70, m=5, theta=0.25, values="gaussian", dictionary="gaussian", noise=0)
+EASY = Cell(n=6, p=200, m=5, theta=0.25, values="gaussian", dictionary="gaussian", noise=0)
 HARD = EASY._replace(p=30, theta=0.7)
 
 
@@ -52,7 +52,10 @@ def check(name, path, numbers, rel=1e-6):
     assert golden.get(name, [None])[0] == revisions, (
         "record this revision's numbers: see the top of this file"
     )
-    expected = pytest.approx(golden[name][1], rel=rel, abs=1e-8, nan_ok=True)
+    expected = [
+        value if isinstance(value, str) else pytest.approx(value, rel=rel, abs=1e-8, nan_ok=True)
+        for value in golden[name][1]
+    ]
     assert numbers == expected, "the numbers changed: raise the revision of the stage or method that did it"
 
 
@@ -86,6 +89,12 @@ def test_method(method, tmp_path):
     numbers = score["error"].tolist()
     if "nonzeros" in found.variables:
         numbers += [*found["nonzeros"][0, :5].tolist(), found["solved"].item(), found["skipped"].item()]
+    if "peers." not in entry.module:
+        # Every exact answer looks the same, but one under noise shows how the method got there.
+        noisy = Task(EASY._replace(p=100, noise=1e-3), 1, range(1), method)
+        check(
+            f"method {method}, noisy", noisy.result, compute(noisy, "score", tmp_path)["error"].tolist(), 0.02
+        )
     # Where an iterative peer stops depends on rounding.
     check(f"method {method}", task.files["score"], numbers, rel=0.05 if "peers." in entry.module else 1e-6)
 
@@ -97,7 +106,7 @@ def test_solve_greedy_and_score_where_recovery_is_not_exact(cell, tmp_path, requ
     found, recovery = (store.read(tmp_path / task.files[stage]) for stage in ("candidates", "recovery"))
     check(f"solve {name}", task.files["candidates"], found["nonzeros"][0, :12].tolist())
     check(f"greedy {name}", task.files["recovery"], [weighted(recovery["A"]), recovery["status"][0]])
-    scores = {key: score[key].item() for key in score.variables if key not in store.TIMINGS}
+    scores = [score[key].item() for key in sorted(score.variables.keys() - store.TIMINGS)]
     check(f"score {name}", task.files["score"], scores)
 
 

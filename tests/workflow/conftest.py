@@ -15,7 +15,7 @@ BIN = Path(sys.executable).parent
 BASE = {
     "name": "e",
     "trials": 2,
-    "grid": {"n": 5, "theta": [0.2, 0.9], "p": 40},
+    "grid": {"n": 5, "theta": [0.2, 0.9], "p": 200},
     "methods": ["all-pairs"],
     "figures": [],
 }
@@ -71,7 +71,7 @@ class Project:
         return path
 
     def summary(self):
-        return pd.read_csv(self.results / "e" / "summary.csv", float_precision="round_trip")
+        return pd.read_csv(self.results / "e" / "summary.csv")
 
     def numbers(self):
         return self.summary().drop(columns="seconds")

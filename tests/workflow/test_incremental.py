@@ -41,7 +41,7 @@ def test_console_has_the_cost_and_no_job_log(undisturbed):
 def test_stage_files_describe_themselves_and_not_the_machine(undisturbed, stage):
     path = undisturbed.file(f"{stage}.nc")
     dataset = xarray.load_dataset(path)
-    expected = {"n": 5, "m": 5, "theta": 0.2, "p": 40, "values": "gaussian", "seed": 0, "format_version": 1}
+    expected = {"n": 5, "m": 5, "theta": 0.2, "p": 200, "values": "gaussian", "seed": 0, "format_version": 1}
     assert expected.items() <= dataset.attrs.items()
     assert {"versions", "digest", "input_digest"} <= dataset.attrs.keys()
     assert dataset["trial"].to_numpy().tolist() == [0, 1]
@@ -54,7 +54,7 @@ def test_second_run_does_nothing(finished):
 
 
 def test_new_value_method_and_trials_compute_only_what_is_new(finished, undisturbed):
-    grid = {"n": 5, "theta": [0.9, "1/n", 0.3], "p": 40}
+    grid = {"n": 5, "theta": [0.9, "1/n", 0.3], "p": 200}
     finished.configure(grid=grid)
     assert finished.run() == dict.fromkeys(STAGES, 1) | {"summary": 1}
     finished.configure(grid=grid, methods=["single-column", {"name": "all-pairs", "label": "renamed"}])
@@ -95,7 +95,7 @@ def test_until_and_cell_limit_the_run(project):
 
 
 def test_numbers_depend_on_neither_grid_order_cores_nor_shards(project, undisturbed):
-    project.configure(trials=3, grid={"n": [4, 5], "theta": [0.9, 0.2], "p": 40})
+    project.configure(trials=3, grid={"n": [4, 5], "theta": [0.9, 0.2], "p": 200})
     project.run("--cores", "2", "--config", "shard_seconds=1e-9", "--cell", "n=5")
     assert "solve_shard" in project.output
     assert not list(project.results.rglob("shard*"))
@@ -143,7 +143,7 @@ def test_batches_add_up_to_the_whole_run(project, undisturbed):
 
 
 def test_stored_problem_is_the_one_that_sample_gives(undisturbed):
-    A, X, Y = erspud.sample(5, 0.2, 40, trial=1)
+    A, X, Y = erspud.sample(5, 0.2, 200, trial=1)
     for name, matrix in {"A": A, "X": X, "Y": Y}.items():
         stored = erspud.load(undisturbed.folder / "e.yaml", name, undisturbed.results, theta=0.2)
         np.testing.assert_array_equal(stored[name].sel(trial=1), matrix)

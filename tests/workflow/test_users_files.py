@@ -31,7 +31,7 @@ def test_plugins_are_scored_and_an_edit_reruns_them_alone(project):
     ours = {"name": "mine:fit", "label": "=ours", "options": {"step": 0.1}}
     project.configure(
         trials=1,
-        grid={"n": 5, "theta": 0.2, "p": 40, "dictionary": "identity", "values": "laws:draw"},
+        grid={"n": 5, "theta": 0.2, "p": 100, "dictionary": "identity", "values": "laws:draw"},
         methods=[ours, "mine:crash", "mine:nan", "mine:misshapen", "all-pairs"],
     )
     project.run()
@@ -91,7 +91,7 @@ def test_measures_noise_augment_and_hopeless_cells(project):
     project.configure(
         trials=1,
         grid=[
-            {"n": 5, "theta": 0.2, "p": 40, "noise": [0, 1e-3], "measures": ["uniqueness"]},
+            {"n": 5, "theta": 0.2, "p": 100, "noise": [0, 1e-3], "measures": ["uniqueness"]},
             {"n": 7, "m": 4, "k": 1, "p": 80, "methods": [{"name": "all-pairs", "rectangular": "augment"}]},
             {"n": 5, "theta": [1e-9, 0.5], "p": [1, 3]},
         ],

@@ -12,9 +12,9 @@ import numpy as np
 
 from erspud.errors import InputError
 from erspud.experiment.planning.userfiles import UserFiles
-from erspud.experiment.stages.solving import solve_trials, timed, warm_method
+from erspud.experiment.stages.solving import solve_trials, timed, warm, warm_method
 from erspud.experiment.storage import store
-from erspud.experiment.storage.packing import columns, pack, unpack
+from erspud.experiment.storage.packing import columns, pack, stack, unpack
 from erspud.experiment.storage.paths import Task, shard_of, split, stage_of, task_of
 from erspud.experiment.storage.store import Record, Variables
 from erspud.experiment.storage.tokens import as_choice, decode, is_users, title
@@ -118,18 +118,26 @@ def _merge_shards(job: Job) -> list[tuple[Any, float]]:
 
 
 def greedy(job: Job) -> Variables:
+    from erspud.methods.greedy import greedy as select
     from erspud.methods.status import assess
 
-    select, candidates = _warm_greedy(), job.inputs["candidates"]
-    recovered, rows = [], []
-    for Y, output, before in zip(
-        job.inputs["Y"]["Y"], unpack(candidates), candidates["seconds"], strict=True
-    ):
+    Ys, candidates = job.inputs["Y"]["Y"], job.inputs["candidates"]
+    if "candidates" in candidates.variables:
+        warm("all-pairs")
+    recovered, verdicts, rows = [], [], []
+    for Y, output, before in zip(Ys, unpack(candidates), candidates["seconds"], strict=True):
         factors, seconds = timed(select, Y, output)
         verdict = assess(Y, factors, job.threads)
         recovered.append(factors)
+        verdicts.append(verdict.diagnostics)
         rows.append({"status": verdict.status, "reason": verdict.reason, "seconds": before + seconds})
-    return pack(recovered) | columns(rows)
+    variables = pack(recovered) | columns(rows)
+    for name in verdicts[0]:
+        variables[name] = (
+            ("trial", "atom"),
+            stack(dict(enumerate(each[name] for each in verdicts)), len(Ys)),
+        )
+    return variables
 
 
 def score(job: Job) -> Variables:
@@ -184,17 +192,6 @@ def _guarded(files: UserFiles, token: str) -> Callable[..., np.ndarray]:
             ) from error
 
     return guarded
-
-
-@cache
-def _warm_greedy() -> Callable[..., Any]:
-    """Greedy, after one tiny run that keeps loading its kernels out of `seconds`."""
-    from erspud.methods.greedy import greedy
-    from erspud.methods.running import run_method
-
-    Y = sampling.sample(3, 0.4, 20)[2]
-    greedy(Y, run_method("single-column", Y, method_stream(0, 0)))
-    return greedy
 
 
 def _parameters(task: Task) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar
@@ -38,11 +39,7 @@ def solve_trials(task: Task, Ys: np.ndarray, threads: int, files: UserFiles) -> 
 def warm_method(task: Task) -> tuple[str, dict[str, Any]]:
     """A built-in method's name and options, once its kernels are loaded."""
     name, options = decode(task.method)
-    if task.method not in _warm:
-        from erspud.methods.running import warm_up
-
-        warm_up(name, **options)
-        _warm.add(task.method)
+    warm(task.method)
     cell = task.cell
     if options.get("rectangular") == "augment" and cell.m:
         options.setdefault("theta", cell.theta or (cell.k or 0) / cell.m)
@@ -50,7 +47,13 @@ def warm_method(task: Task) -> tuple[str, dict[str, Any]]:
     return name, options
 
 
-_warm: set[str] = set()
+@cache
+def warm(method: str) -> None:
+    """Load or compile a method's kernels and Greedy's, which `seconds` must leave out."""
+    from erspud.methods.running import warm_up
+
+    name, options = decode(method)
+    warm_up(name, **options)
 
 
 def _run_plugin(
