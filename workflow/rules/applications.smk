@@ -1,17 +1,16 @@
 # The applications on photographs. As for the stages, a job takes its settings from its output's path.
 
-APPLICATIONS = f"{stages.store}/applications"
-
 
 rule separate:
     """Mix photographs and separate them again."""
     output:
-        APPLICATIONS + "/{case}/separation.nc",
+        stages.pattern("separation"),
     log:
-        APPLICATIONS + "/{case}/separation.log",
+        stages.log("separation"),
+    group:
+        stages.group("separation")
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **stages.resources("separation"),
     run:
         sweep.application(output, log)
 
@@ -19,12 +18,13 @@ rule separate:
 rule learn_patches:
     """Learn a dictionary of patches."""
     output:
-        APPLICATIONS + "/{learner}/dictionary.nc",
+        stages.pattern("dictionary"),
     log:
-        APPLICATIONS + "/{learner}/dictionary.log",
+        stages.log("dictionary"),
+    group:
+        stages.group("dictionary")
     resources:
-        mem_mb=4000,
-        runtime=60,
+        **stages.resources("dictionary"),
     run:
         sweep.application(output, log)
 
@@ -33,13 +33,14 @@ rule restore:
     """Denoise, inpaint or compress a photograph."""
     input:
         # Paths define these files, so a copy that shuffles their times must redo nothing.
-        ancient(APPLICATIONS + "/{learner}/dictionary.nc"),
+        ancient(stages.pattern("dictionary")),
     output:
-        APPLICATIONS + "/{learner}/photograph={case}/restoration.nc",
+        stages.pattern("restoration"),
     log:
-        APPLICATIONS + "/{learner}/photograph={case}/restoration.log",
+        stages.log("restoration"),
+    group:
+        stages.group("restoration")
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **stages.resources("restoration"),
     run:
         sweep.application(output, log)

@@ -1,6 +1,10 @@
 # A job takes all of its settings from its output's path. Later stages have priority, so cells finish one by one.
 
 
+resource_scopes:
+    lane="local",
+
+
 wildcard_constraints:
     block=r"n=[^/]+/seed=[^/]+",
     data=r"data=[^/]+/seed=[^/]+",
@@ -19,6 +23,8 @@ rule sample_x:
         stages.pattern("X"),
     log:
         stages.log("X"),
+    group:
+        stages.group("X")
     resources:
         **stages.resources("X"),
     run:
@@ -31,6 +37,8 @@ rule choose_a:
         stages.pattern("A"),
     log:
         stages.log("A"),
+    group:
+        stages.group("A")
     resources:
         **stages.resources("A"),
     run:
@@ -47,6 +55,8 @@ rule form_y:
     log:
         stages.log("formed"),
     priority: 1
+    group:
+        stages.group("formed")
     resources:
         **stages.resources("formed"),
     run:
@@ -60,6 +70,8 @@ rule import_y:
     log:
         stages.log("imported"),
     priority: 1
+    group:
+        stages.group("imported")
     resources:
         **stages.resources("imported"),
     run:
@@ -75,6 +87,8 @@ rule solve_shard:
     log:
         stages.log("shard"),
     priority: 2
+    group:
+        stages.group("shard")
     resources:
         **stages.resources("shard"),
     run:
@@ -91,6 +105,8 @@ rule solve:
     log:
         stages.log("candidates"),
     priority: 3
+    group:
+        stages.group("candidates")
     threads: stages.threads
     resources:
         **stages.resources("candidates"),
@@ -108,6 +124,8 @@ rule greedy:
     log:
         stages.log("recovery"),
     priority: 4
+    group:
+        stages.group("recovery")
     resources:
         **stages.resources("recovery"),
     run:
@@ -126,6 +144,8 @@ rule score:
     log:
         stages.log("score"),
     priority: 5
+    group:
+        stages.group("score")
     resources:
         **stages.resources("score"),
     run:
@@ -141,6 +161,8 @@ rule measure:
     log:
         stages.log("measure"),
     priority: 5
+    group:
+        stages.group("measure")
     resources:
         **stages.resources("measure"),
     run:

@@ -35,7 +35,8 @@ class Sweep:
         given = {key: self.overrides.pop(key) for key in _RUN_KEYS if key in self.overrides}
         self.results = Path(str(given.get("results", "results")))
         self.selection = given.get("cell")
-        self.stages = Declarations(self.results, float(given.get("shard_seconds", costs.SHARD_SECONDS)))
+        shard_seconds = float(given.get("shard_seconds", costs.SHARD_SECONDS))
+        self.stages = Declarations(workflow, self.results, shard_seconds)
         self.configs = workflow.config_settings.configfiles or [SHIPPED / "config" / "demo.yaml"]
         self.workers = Workers()
         self.lock = FileLock(self.results / ".lock", thread_local=False)
@@ -130,6 +131,13 @@ class Sweep:
 
     def draw(self, log: Any) -> None:
         self._call("summary:draw_report", (self.folder,), log)
+
+    def archive(self, output: Any, log: Any, slim: bool) -> None:
+        from erspud.experiment.archiving.citing import describe_archive
+
+        file = Path(output[0])
+        self._call("archiving.packing:write_archive", (self.experiment, self.results, file, slim), log)
+        print(describe_archive(file, self.experiment.settings), file=sys.stderr)
 
     def _call(self, function: str, arguments: tuple[Any, ...], log: Any, threads: int = 1) -> None:
         function = f"erspud.experiment.{function}"

@@ -142,7 +142,7 @@ def task_of(path: str) -> Task:
     folder, stage = split(path)[1].rpartition("/")[0], stage_of(path)
     stage = "candidates" if stage == "shard" else stage
     try:
-        task = _parse(folder)
+        task = parse_folder(folder)
         if task.files[stage] == f"{folder}/{stage}.nc":
             return task
     except (KeyError, ValueError, TypeError, IndexError):
@@ -151,7 +151,8 @@ def task_of(path: str) -> Task:
 
 
 @lru_cache(maxsize=4096)
-def _parse(folder: str) -> Task:
+def parse_folder(folder: str) -> Task:
+    """The task of a folder within the results, whatever revisions its name holds."""
     words = dict(word.split("=", 1) for word in re.split("[/,]", folder)[1:])
     axes: dict[str, Any] = {key: _NUMBERS.get(key, str)(words[key]) for key in Cell._fields if key in words}
     first, last = map(int, words["trials"].split("-"))

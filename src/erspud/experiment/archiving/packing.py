@@ -1,0 +1,74 @@
+"""Pack a finished experiment into one zip."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from erspud.errors import InputError
+from erspud.experiment.archiving import layout, software
+from erspud.experiment.archiving.bags import zip_as_bag
+from erspud.experiment.archiving.citing import write_citation
+from erspud.experiment.archiving.inputs import copy, copy_experiment, plugin_modules
+from erspud.experiment.archiving.privacy import check_private
+from erspud.experiment.planning.plan import Experiment, read_experiment
+from erspud.experiment.storage import store
+from erspud.experiment.storage.paths import Task
+from erspud.experiment.summary import draw_report, write_summary
+
+
+def write_archive(
+    experiment: Experiment, results: Path, output: Path, slim: bool = False, allow_private: bool = False
+) -> None:
+    """Write `output`, whole or not at all. The results folder is only read."""
+    paths = _stage_files(experiment, results, slim)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
+        folder = Path(scratch, "bag", output.stem)
+        folder.mkdir(parents=True)
+        made_with = set()
+        for path in paths:
+            made_with.add(store.read(results / path).attributes["versions"])  # refuses a damaged file
+            copy(results / path, folder / layout.RESULTS / path)
+        # Drawn afresh, so that the report is that of exactly these files, and names them as the archive does.
+        packed = read_experiment(copy_experiment(experiment, folder))
+        if write_summary(packed, folder / layout.RESULTS)["missing"].any():
+            raise InputError(f"a file of {experiment.name} changed while it was being packed; run it again")
+        draw_report(folder / layout.RESULTS / packed.name)
+        software.copy_code(folder / layout.CODE)
+        pins = software.pins(plugin_modules(packed.files))
+        (folder / layout.REQUIREMENTS).write_text("".join(f"{pin}\n" for pin in pins))
+        write_citation(packed, folder, slim, made_with)
+        if not allow_private:
+            check_private(folder, [experiment.files.folder, results])
+        info = {layout.FORM_FIELD: "slim" if slim else "full", layout.VERSION_FIELD: version("erspud")}
+        zip_as_bag(folder, info, Path(scratch, "zip"))
+        Path(scratch, "zip").replace(output)
+
+
+def carried(task: Task, slim: bool) -> Sequence[str]:
+    """The stages of a task that an archive holds. The slim form drops what is only drawn from the seed."""
+    return [
+        stage
+        for stage in task.files
+        if not (slim and stage in ("X", "A", "Y")) or task.needs_users_file(stage)
+    ]
+
+
+def _stage_files(experiment: Experiment, results: Path, slim: bool) -> list[str]:
+    cells = {
+        task.files[stage]: task.cell
+        for *_, task in experiment.tasks(results)
+        for stage in carried(task, slim)
+    }
+    if unfinished := dict.fromkeys(cell for path, cell in cells.items() if not (results / path).exists()):
+        raise InputError(
+            f"{experiment.name} is unfinished in {results}: {len(unfinished):,} of its cells lack files, "
+            f"such as {experiment.describe(next(iter(unfinished)))}; `erspud run` it first"
+        )
+    if absent := [path for path in experiment.application_files if not (results / path).exists()]:
+        raise InputError(
+            f"{experiment.name} is unfinished in {results}: its applications lack {len(absent):,} files; "
+            "`erspud run` it first"
+        )
+    return [*cells, *experiment.application_files]

@@ -1,0 +1,74 @@
+"""Share the jobs of a sweep among a cluster's jobs, so that each is long enough to be worth queueing."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from erspud.experiment.storage.paths import split, stage_of
+
+# A batch aims at this share of the sweep, but at no more than an hour, which is what a failure can cost.
+BATCHES = 80
+LONGEST_SECONDS = 3600
+# Every member is named on its job's command line.
+MOST_MEMBERS = 1000
+
+# The parts of a block that is too long for one batch. Each needs only the parts before it.
+_SAMPLING, _SOLVING, _SCORING = range(3)
+
+
+class Member(NamedTuple):
+    path: str
+    seconds: float
+    memory_mb: float
+    threads: int = 1
+
+
+def plan_batches(members: Iterable[Member], shortest_seconds: float) -> list[list[Member]]:
+    """Batches of about equal length, none of which waits, even indirectly, for itself."""
+    members = sorted(members)
+    total = sum(member.seconds for member in members)
+    aim = max(shortest_seconds, min(total / BATCHES, LONGEST_SECONDS))
+    kinds: dict[tuple[int, int], list[list[Member]]] = defaultdict(list)
+    for part, unit in _units(members, aim):
+        kinds[part, unit[0].threads].append(unit)
+    batches: list[list[Member]] = []
+    for units in kinds.values():
+        filled = aim
+        # A batch asks for the memory of its largest member, so like goes with like.
+        for unit in sorted(units, key=lambda unit: max(member.memory_mb for member in unit)):
+            if filled >= aim:
+                batches.append([])
+                filled = 0
+            batches[-1] += unit
+            filled += _weight(unit, aim)
+    return batches
+
+
+def _units(members: list[Member], aim: float) -> Iterator[tuple[int, list[Member]]]:
+    """Jobs that must share a batch, with their part. Blocks of trials do not depend on one another."""
+    blocks: dict[str, list[Member]] = defaultdict(list)
+    for member in members:
+        blocks["/".join(split(member.path)[1].split("/")[:3])].append(member)
+    for block in blocks.values():
+        sharded = {_folder(member) for member in block if stage_of(member.path) == "shard"}
+        if _weight(block, aim) <= aim and not sharded and all(member.threads == 1 for member in block):
+            yield _SAMPLING, block
+            continue
+        units: dict[tuple[int, str], list[Member]] = defaultdict(list)
+        for member in block:
+            stage = stage_of(member.path)
+            if stage in ("X", "A", "Y", "dictionary"):
+                units[_SAMPLING, ""].append(member)
+            elif stage in ("recovery", "score") or (stage == "candidates" and _folder(member) in sharded):
+                units[_SCORING, member.path.rpartition(",rev=")[0]].append(member)
+            else:
+                units[_SOLVING, member.path].append(member)
+        yield from ((part, unit) for (part, _), unit in units.items())
+
+
+def _weight(unit: list[Member], aim: float) -> float:
+    return sum(max(member.seconds, aim / MOST_MEMBERS) for member in unit)
+
+
+def _folder(member: Member) -> str:
+    return member.path.rpartition("/")[0]
