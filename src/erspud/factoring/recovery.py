@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from loky import cpu_count
 
 from erspud.errors import InputError
 from erspud.factoring.transforms import find_offset, prepare, sources
@@ -18,6 +17,7 @@ from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
 from erspud.methods.table import check_installed, resolve_method
 from erspud.model.seeds import method_stream
+from erspud.threads import thread_count
 
 # Time grows as the cube of this: at the limit, with the samples that it needs, a run takes hours.
 MAX_DIMENSION = 5000
@@ -104,10 +104,9 @@ def recover(
     """
     _, checked = resolve_method(method, options)
     check_installed(method)
-    threads = cpu_count() if threads is None else threads
-    for name, value, least in [("seed", seed, 0), ("threads", threads, 1)]:
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} = {value!r} must be a whole number, {least} or above")
+    threads = thread_count(threads)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed = {seed!r} must be a whole number, 0 or above")
     matrix = as_matrix(Y)
     if min(matrix.shape) > MAX_DIMENSION:
         raise InputError(

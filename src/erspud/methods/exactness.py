@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from erspud.l1.solver import solve_l1
 from erspud.methods.zero_pattern import COARSEST_PRECISION, ZeroPattern, count_evidence, zero_pattern
 from erspud.methods.zero_sets import ZeroSets
+from erspud.threads import library_threads
 
 ZEROS_PER_UNKNOWN = 4
 # Zeros smaller than this share of their row need no proof that they are rounding.
@@ -31,7 +33,8 @@ class Exactness:
 
 def is_exact(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> bool:
     """Whether the m rows of W Y pass the exactness test, for Y (n × p) of rank m."""
-    return not examine(Y, W, threads).objection
+    with library_threads(threads):
+        return not examine(Y, W, threads).objection
 
 
 def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
@@ -42,7 +45,7 @@ def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
     if not m or not np.isfinite(W).all():
         return Exactness("there are no finite atoms", every_row)
     if m == 1:
-        return Exactness("" if _explains(Y, W) else "one atom does not explain Y", every_row)
+        return _examine_only_atom(Y, W)
 
     pattern = zero_pattern(Y, W)
     if not pattern.thresholds.all():
@@ -62,7 +65,7 @@ def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
     energies, directions = np.linalg.eigh((X @ X.T).astype(float))
     if energies[0] < 1e-5 * energies[-1]:
         return Exactness("the rows of X are all but linearly dependent", every_row)
-    if m < len(Y) and not _explains(Y, W):
+    if m < len(Y) and unexplained(Y, W) > COARSEST_PRECISION:
         return Exactness(f"{m} atoms do not explain Y", every_row)
     R = directions / np.sqrt(energies)  # row i is the i-th column of W⁻¹, in whitened coordinates
     system = ZeroSets(R.T.astype(np.float32) @ X, threads)
@@ -73,18 +76,24 @@ def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
     return Exactness("", ~every_row, supports, zero_level)
 
 
+def _examine_only_atom(Y: np.ndarray, W: np.ndarray) -> Exactness:
+    """A matrix of rank one has only one factorisation, sparse or not."""
+    if unexplained(Y, W) > COARSEST_PRECISION:
+        return Exactness("one atom does not explain Y", np.ones(1, bool))
+    return Exactness("", np.zeros(1, bool), W @ Y != 0, np.zeros(1))
+
+
 def _objection(suspects: np.ndarray, fault: str, supports: np.ndarray | None = None) -> Exactness:
     return Exactness(f"{suspects.sum()} of the {len(suspects)} rows of X {fault}", suspects, supports)
 
 
-def _explains(Y: np.ndarray, W: np.ndarray) -> bool:
-    """Whether the rows of W Y span those of Y."""
+def unexplained(Y: np.ndarray, W: np.ndarray) -> float:
+    """The share of the norm of Y that lies outside the span of the rows of W Y."""
     S = W @ Y
     if not S.any(axis=1).all():
-        return False
+        return 1.0
     S, Y = S / np.abs(S).max(axis=1, keepdims=True), Y / np.abs(Y).max()
-    residual = Y - np.linalg.lstsq(S @ S.T, S @ Y.T)[0].T @ S
-    return bool(np.linalg.norm(residual) <= COARSEST_PRECISION * np.linalg.norm(Y))
+    return float(np.linalg.norm(Y - np.linalg.lstsq(S @ S.T, S @ Y.T)[0].T @ S) / np.linalg.norm(Y))
 
 
 def _sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray) -> np.ndarray:
@@ -143,8 +152,6 @@ def _sparser_by_program(
         if not len(rows):
             return np.zeros(len(R), bool)
         fixed, U = fixed[unproved] | outside, U[unproved] - outside * np.sign(free) * DUAL_BOUND
-
-    from erspud.l1.solver import solve_l1
 
     X = pattern.S * supports
     optima = solve_l1(X, np.eye(len(X))[rows], threads=threads).W

@@ -7,22 +7,22 @@ BLOCK = 1024  # samples at a time, so that the rows stay in cache
 
 
 def separation(S: np.ndarray) -> np.ndarray:
-    """m × m: the ℓ1 norm of two rows turned by 45°, over their own, from 0 (the same) to 1 (√2 times).
+    """For each row, the least over the others of the pair's ℓ1 norm when turned by 45°, over its own.
 
-    Data that favours no direction scores 0, however heavy its tails, and rows with disjoint supports 1.
+    The scale runs from 0 (the same norm) to 1 (√2 times, as for disjoint supports). Data that favours
+    no direction scores 0, however heavy its tails, and a pair of mixtures scores below 0.
     """
-    magnitudes = np.abs(S, dtype=np.float32)
-    magnitudes /= np.maximum(magnitudes.sum(axis=1, keepdims=True), 1e-30)
+    magnitudes = np.abs(S)
+    magnitudes /= magnitudes.sum(axis=1, keepdims=True)
     # |a + b| + |a − b| = 2 max(|a|, |b|)
-    scores = (_sums_of_larger(magnitudes) / np.sqrt(2) - 1) / (np.sqrt(2) - 1)
+    scores = (_sums_of_larger(magnitudes.astype(np.float32)) / np.sqrt(2) - 1) / (np.sqrt(2) - 1)
     np.fill_diagonal(scores, 1)
-    return scores
+    return scores.min(axis=1)
 
 
-def separated(S: np.ndarray) -> np.ndarray:
-    m, p = S.shape
-    S = S / np.maximum(np.linalg.norm(S, axis=1, keepdims=True), 1e-150)
-    return separation(S).min(axis=1) > 1.5 * np.sqrt(m / p)
+def chance_separation(m: int, p: int) -> float:
+    """More than a search can fit to every atom of Gaussian data, which gives about 0.4 √(m/p) at most."""
+    return float((0.55 + 1.9 / m) * np.sqrt(m / p))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

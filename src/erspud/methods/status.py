@@ -1,43 +1,111 @@
-"""The status of a result, from Y alone: exact, approximate or failed, and why."""
+"""The status of a result, from Y alone: exact, approximate or failed, and why. See docs/status.md."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from erspud.methods.exactness import examine
+from erspud.methods.exactness import Exactness, examine, unexplained
 from erspud.methods.outputs import Factors
-from erspud.methods.separation import separation
+from erspud.methods.separation import chance_separation, separation
+from erspud.methods.volume.descent import descend
+from erspud.methods.volume.frame import Frame, levelled, plain_frame
+from erspud.methods.volume.snapping import measure_zeros
+from erspud.threads import library_threads
 
 Status = Literal["exact", "approximate", "failed"]
 
 DIAGNOSTICS = {
     "density": "share of the atom's coefficients that stand out from its zeros",
-    "zero_level": "size of the atom's zeros, relative to the root mean square of its coefficients",
-    "separation": "how much sparser the atom is than its even mixture with any other: 0 not at all, 1 disjoint",
+    "zero_level": "root mean square of the atom's zeros, relative to that of all its coefficients",
+    "separation": "how much sparser the atom is than its even mixture with any other; 0 is not at all",
+    "drift": "sine of the angle by which the atom's source turns when refitted on half of the samples",
     "trusted": "1 if the atom passed the checks of an exact or an approximate result, else 0",
 }
+MAX_DRIFT = 0.4
+# A single atom has no other to be told from, so it must leave no more than this share of the norm of Y.
+MAX_UNEXPLAINED = 0.3
 
 
 @dataclass(frozen=True)
 class Assessment:
     status: Status
     reason: str
-    diagnostics: dict[str, np.ndarray] = field(default_factory=dict)  # DIAGNOSTICS, one value an atom
+    diagnostics: dict[str, np.ndarray]  # each of DIAGNOSTICS, one value an atom; NaN where it was not needed
 
 
 def assess(Y: np.ndarray, factors: Factors, threads: int = 1) -> Assessment:
     """Judge any method's factors of Y by their unmixing matrix."""
-    atoms = len(factors.W)
-    unknown = {name: np.full(atoms, np.nan) for name in DIAGNOSTICS} | {"trusted": np.zeros(atoms)}
-    if factors.failure or not atoms or not np.isfinite(factors.W).all():
-        return Assessment("failed", factors.failure or "there are no finite atoms", unknown)
-    exactness = examine(Y, factors.W, threads)
-    if not exactness.objection:
-        return Assessment("exact", "every row of X passed the exactness test", unknown)
-    S = factors.W @ Y
-    S /= np.maximum(np.linalg.norm(S, axis=1, keepdims=True), 1e-150)
-    scores = separation(S).min(axis=1)
-    trusted = scores > 1.5 * np.sqrt(atoms / Y.shape[1])
-    diagnostics = unknown | {"separation": scores, "trusted": trusted.astype(float)}
-    return Assessment("approximate" if trusted.all() else "failed", exactness.objection, diagnostics)
+    Y, W = np.asarray(Y, dtype=float), factors.W
+    if factors.failure or not len(W) or not np.isfinite(W).all():
+        return _verdict("failed", factors.failure or "there are no finite atoms", np.zeros(len(W)))
+    with library_threads(threads):
+        exactness = examine(Y, W, threads)
+        return _assess_inexact(Y, W, exactness) if exactness.objection else _describe_exact(exactness)
+
+
+def _verdict(status: Status, reason: str, trusted: np.ndarray, **measured: np.ndarray) -> Assessment:
+    measured["trusted"] = trusted.astype(float)
+    unmeasured = np.full(len(trusted), np.nan)
+    return Assessment(status, reason, {name: measured.get(name, unmeasured) for name in DIAGNOSTICS})
+
+
+def _describe_exact(exactness: Exactness) -> Assessment:
+    assert exactness.supports is not None
+    assert exactness.zero_level is not None
+    density, levels = exactness.supports.mean(axis=1), exactness.zero_level.astype(float)
+    reason = f"{1 - density.mean():.0%} of X is zero to {levels.max():.0e}, and no row can be made sparser"
+    if len(density) == 1:
+        reason = "Y has rank one, and so only one factorisation"
+    return _verdict("exact", reason, ~exactness.suspects, density=density, zero_level=levels)
+
+
+def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Assessment:
+    S = W @ Y
+    m, p = S.shape
+    S /= np.maximum(np.abs(S).max(axis=1, keepdims=True), np.finfo(float).tiny)
+    gram = S @ S.T
+    sizes = np.sqrt(np.diag(gram))
+    if not sizes.all() or np.linalg.eigvalsh(gram / sizes / sizes[:, None])[0] < 1e-8:
+        return _verdict("failed", "the rows of X are linearly dependent", np.zeros(m))
+    S *= np.sqrt(p) / sizes[:, None]
+    levels, zeros = measure_zeros(S)
+    measured = {"density": 1 - zeros / p, "zero_level": levels}
+    left = unexplained(Y, W) if m < len(Y) else 0.0
+    remainder = f"; {left:.2g} of the norm of Y is left unexplained" if left > 1e-3 else ""
+    if m == 1:
+        enough = left <= MAX_UNEXPLAINED
+        reason = f"there is one atom{remainder}"
+        return _verdict("approximate" if enough else "failed", reason, np.array([enough]), **measured)
+
+    frame = levelled(plain_frame(S))
+    measured["separation"] = separation(frame.Y)
+    trusted = measured["separation"] > chance_separation(*frame.Y.shape)
+    if trusted.any():
+        measured["drift"] = _drift(frame)
+    fault = "are no sparser than their mixtures with other atoms, beyond what chance gives"
+    if trusted.all():
+        fault = "move when refitted on half of the samples"
+    if trusted.any():
+        trusted &= measured["drift"] <= MAX_DRIFT
+    if not trusted.all():
+        return _verdict("failed", f"{m - trusted.sum()} of the {m} atoms {fault}", trusted, **measured)
+    reason = (
+        f"every atom is sparse and stable (drift at most {measured['drift'].max():.1g}), "
+        f"but {exactness.objection}{remainder}"
+    )
+    return _verdict("approximate", reason, trusted, **measured)
+
+
+def _drift(frame: Frame) -> np.ndarray:
+    """How far each row of the frame's Y turns when the search goes on from it on each half of the samples."""
+    m, p = frame.Z.shape
+    rows = frame.backward / np.linalg.norm(frame.backward, axis=1, keepdims=True)
+    squares = np.zeros(m)
+    for half in np.array_split(np.random.default_rng(0).permutation(p), 2):
+        Z = np.take(frame.Z, np.sort(half), axis=1) * np.float32(np.sqrt(2))
+        if np.linalg.eigvalsh(Z @ Z.T)[0] < 1e-4:
+            return np.ones(m)  # this half lacks some atom altogether
+        moved = descend(Z, rows, 0.3, True, 0.02, 12)
+        squares += 1 - np.sum(moved * rows, axis=1) ** 2 / np.sum(moved**2, axis=1)
+    return np.sqrt(np.maximum(squares, 0) / 2)

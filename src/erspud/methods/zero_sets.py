@@ -1,9 +1,11 @@
 """Least squares on the zero set of each row, which both making a row exact and testing it come down to."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numba import njit
+
+from erspud.threads import ordered_map
 
 MAX_STEPS = 40
 # Rows are padded to a multiple of this, so that the kernel's loops have no scalar remainder.
@@ -31,13 +33,9 @@ class ZeroSets:
         """
         V = _padded(targets @ self.Z.T)
         R = _padded(R / np.linalg.norm(R, axis=1, keepdims=True))
-        arguments = (self._samples, supports, V, R, tolerance)
-        if self._threads == 1 or np.count_nonzero(supports) * len(self.Z) < THREADED_WORK:
-            _conjugate_gradients(*arguments, 0, 1)
-        else:
-            with ThreadPoolExecutor(self._threads) as pool:
-                count = self._threads
-                list(pool.map(lambda first: _conjugate_gradients(*arguments, first, count), range(count)))
+        count = self._threads if np.count_nonzero(supports) * len(self.Z) > THREADED_WORK else 1
+        solve_rows = partial(_conjugate_gradients, self._samples, supports, V, R, tolerance, count)
+        list(ordered_map(solve_rows, range(count), count))
         return V[:, : len(self.Z)]
 
 
@@ -91,8 +89,8 @@ def _conjugate_gradients(
     V: np.ndarray,
     R: np.ndarray,
     tolerance: float,
-    first: int,
     stride: int,
+    first: int,
 ) -> None:
     """Replace every `stride`-th row of V, a right-hand side, by its solution."""
     p, width = samples.shape

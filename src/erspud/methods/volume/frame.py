@@ -31,7 +31,7 @@ def plain_frame(Y: np.ndarray) -> Frame:
     return Frame(Y, (forward @ Y).astype(np.float32), forward, backward)
 
 
-def levelled(frame: Frame, floor: float) -> Frame:
+def levelled(frame: Frame, floor: float = 0.3) -> Frame:
     """Bring each sample to one length, which leaves A as it is and stops a loud few from ruling the search.
 
     Samples shorter than `floor` times the root mean square may be mere noise, and are raised no further.

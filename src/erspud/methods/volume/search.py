@@ -6,7 +6,7 @@ import numpy as np
 
 from erspud.methods.exactness import Exactness, examine
 from erspud.methods.outputs import Factors
-from erspud.methods.separation import separated
+from erspud.methods.separation import chance_separation, separation
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame
 from erspud.methods.volume.refitting import refit
@@ -14,8 +14,6 @@ from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
 
-# Samples below this share of the usual length are not raised to it; see `levelled`.
-QUIET = 0.3
 # Levels of a row's zeros, relative to the row: clearly apart from its nonzeros, and far enough to guess them.
 CLEAN, BLURRED = 3e-3, 0.15
 # Zeros within this factor of double-precision rounding hold no noise to fit.
@@ -40,7 +38,7 @@ class Search:
     def __init__(self, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
         self._Y, self._rng, self._threads = Y, rng, threads
         self._plain = plain_frame(Y)
-        self._frame = levelled(self._plain, QUIET)
+        self._frame = levelled(self._plain)
         self._best: Attempt | None = None
         self._cost = np.inf
         self._attempts = 0
@@ -75,7 +73,7 @@ class Search:
         if supports is None or not best.clean.all():
             # Levelling helps the search, but would weigh noise unevenly.
             sharp, widths = sharpen(plain.Z, W @ plain.backward)
-            snapped = snap(plain, sharp, np.minimum(5 * widths, 0.5), self._threads)
+            snapped = snap(plain, sharp, 5 * widths, self._threads)
             W = np.where(best.clean[:, None], W, sharp @ plain.forward)
             if snapped.levels.max() < BLURRED and _invertible(plain, snapped.W):
                 guess = np.abs(snapped.W @ Y) > snapped.thresholds[:, None]
@@ -99,19 +97,19 @@ class Search:
         start[~kept] = np.linalg.qr(start[order].T)[0].T[kept.sum() :]
         return start
 
-    def _refine(self, start: np.ndarray, threshold: float = 0.5) -> None:
+    def _refine(self, start: np.ndarray, threshold: float = np.inf) -> None:
         frame = self._frame
         snapped = snap(frame, start, threshold, self._threads)
         attempt = self._judge(start, snapped)
         if not attempt.exact:
             self._keep(attempt)
             start, widths = sharpen(frame.Z, start)
-            attempt = self._judge(start, snap(frame, start, np.minimum(5 * widths, 0.5), self._threads))
+            attempt = self._judge(start, snap(frame, start, 5 * widths, self._threads))
         self._keep(attempt)
         assert self._best is not None
         best = self._best
         stuck = best.clean.any() and (best.exactness.supports is not None or not best.clean.all())
-        self.finished = best.exact or (not stuck and bool(separated(best.W @ frame.Y).all()))
+        self.finished = best.exact or (not stuck and _clearly_separated(frame, best.W))
 
     def _judge(self, start: np.ndarray, snapped: Snapped) -> Attempt:
         m, p = self._frame.Z.shape
@@ -141,6 +139,11 @@ def _invertible(frame: Frame, W: np.ndarray) -> bool:
         return bool(np.diag(np.linalg.cholesky(rows @ rows.T)).min() > 1e-2)
     except np.linalg.LinAlgError:
         return False
+
+
+def _clearly_separated(frame: Frame, W: np.ndarray) -> bool:
+    S = _unit_rows(frame, W).astype(np.float32) @ frame.Z
+    return bool(separation(S).min() > 1.5 * chance_separation(*S.shape))
 
 
 def _cost(frame: Frame, W: np.ndarray) -> float:

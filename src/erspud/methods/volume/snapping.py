@@ -11,6 +11,7 @@ from erspud.methods.zero_sets import ZeroSets
 MAX_ROUNDS = 20
 # Entries within this many times the root mean square of a row's zeros are its zeros.
 ZERO_WIDTH = 3.3
+WIDEST_THRESHOLD = 0.5  # relative to the row's root mean square
 # A row whose zeros do not shrink by this factor in a round has met the noise, or is stuck.
 PROGRESS = 0.9
 ONE = np.float32(1).view(np.int32)
@@ -35,7 +36,11 @@ def snap(frame: Frame, start: np.ndarray, thresholds: np.ndarray | float, thread
     start = start / np.linalg.norm(start, axis=1, keepdims=True).astype(float)
     R, W = np.linalg.inv(start).T, np.sqrt(p) * start @ frame.forward
     floors = EPSILON * np.sqrt(W**2 @ np.einsum("ij,ij->i", frame.Y, frame.Y) / p)
-    thresholds, levels, zeros = np.full(m, thresholds), np.full(m, np.inf), np.zeros(m, int)
+    thresholds, levels, zeros = (
+        np.full(m, np.minimum(thresholds, WIDEST_THRESHOLD)),
+        np.full(m, np.inf),
+        np.zeros(m, int),
+    )
     S, blur, supports = np.empty((m, p)), np.empty((m, p), np.float32), np.empty((m, p), bool)
     rows, lowest = np.arange(m), 0.2 * thresholds
     for _ in range(MAX_ROUNDS):
@@ -52,6 +57,16 @@ def snap(frame: Frame, start: np.ndarray, thresholds: np.ndarray | float, thread
         # What the solve leaves undone may all fall on one atom's samples, which must stay among the zeros.
         lowest[rows] = np.maximum(8 * floors[rows], 3 * np.sqrt(m) * tolerance * levels[rows])
     return Snapped(W, levels, zeros, thresholds, floors)
+
+
+def measure_zeros(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The level and the number of the zeros of each row of S, whose root mean square is 1."""
+    m = len(S)
+    thresholds, levels, zeros = np.full(m, WIDEST_THRESHOLD), np.empty(m), np.empty(m, int)
+    blur, supports = np.empty(S.shape, np.float32), np.empty(S.shape, bool)
+    for _ in range(3):
+        _split(S, np.arange(m), np.full(m, EPSILON), thresholds, levels, zeros, blur, supports)
+    return levels, zeros
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
