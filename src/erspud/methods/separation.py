@@ -7,7 +7,7 @@ BLOCK = 1024  # samples at a time, so that the rows stay in cache
 
 
 def separation(S: np.ndarray) -> np.ndarray:
-    """For each row, the least over the others of the pair's ℓ1 norm when turned by 45°, over its own.
+    """m × m: the ℓ1 norm of each pair of rows when turned by 45°, over the pair's own.
 
     The scale runs from 0 (the same norm) to 1 (√2 times, as for disjoint supports). Data that favours
     no direction scores 0, however heavy its tails, and a pair of mixtures scores below 0.
@@ -15,9 +15,9 @@ def separation(S: np.ndarray) -> np.ndarray:
     magnitudes = np.abs(S)
     magnitudes /= magnitudes.sum(axis=1, keepdims=True)
     # |a + b| + |a − b| = 2 max(|a|, |b|)
-    scores = (_sums_of_larger(magnitudes.astype(np.float32)) / np.sqrt(2) - 1) / (np.sqrt(2) - 1)
+    scores = (_sums_of_larger(magnitudes.astype(np.float32, copy=False)) / np.sqrt(2) - 1) / (np.sqrt(2) - 1)
     np.fill_diagonal(scores, 1)
-    return scores.min(axis=1)
+    return scores
 
 
 def chance_separation(m: int, p: int) -> float:

@@ -79,7 +79,7 @@ def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Asses
         return _verdict("approximate" if enough else "failed", reason, np.array([enough]), **measured)
 
     frame = levelled(plain_frame(S))
-    measured["separation"] = separation(frame.Y)
+    measured["separation"] = separation(frame.Y).min(axis=1)
     trusted = measured["separation"] > chance_separation(*frame.Y.shape)
     if trusted.any():
         measured["drift"] = _drift(frame)

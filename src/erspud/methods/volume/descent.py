@@ -51,7 +51,12 @@ class Objective:
 
 
 def descend(
-    Z: np.ndarray, W: np.ndarray, widths: np.ndarray | float, concave: bool, tolerance: float, steps: int
+    Z: np.ndarray,
+    W: np.ndarray,
+    widths: np.ndarray | float,
+    concave: bool,
+    tolerance: np.ndarray | float,
+    steps: int,
 ) -> np.ndarray:
     """Improve W, for Z in float32 with orthonormal rows, until no row moves by `tolerance` in a step."""
     objective = Objective(Z, W, widths, concave)
@@ -60,10 +65,10 @@ def descend(
     for _ in range(steps):
         D = -_quasi_newton(point, history)
         move = D @ point.W
-        length = np.sqrt(np.max(np.einsum("ij,ij->i", move, move) / np.einsum("ij,ij->i", point.W, point.W)))
-        if length < tolerance:
+        lengths = np.sqrt(np.einsum("ij,ij->i", move, move) / np.einsum("ij,ij->i", point.W, point.W))
+        if np.all(lengths < tolerance):
             return point.W + move
-        size = min(1.0, LONGEST_STEP / float(length))
+        size = min(1.0, LONGEST_STEP / float(lengths.max()))
         for _ in range(BACKTRACKS):
             trial = objective.at(point.W + size * move)
             if trial.value < point.value:

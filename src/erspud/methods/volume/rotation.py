@@ -3,25 +3,45 @@
 import numpy as np
 from numba import njit
 
+from erspud.methods.separation import separation
+
 MAX_STEPS = 40
-MOMENTUM = 0.15
+# From this step on, the iteration is damped, in case it is swinging between two points.
+FREE_STEPS, DAMPING = 9, 0.3
 # The iteration has settled when no row's new direction has a smaller cosine with its last.
-SETTLED = 0.99
+SETTLED = 0.98
+UNTANGLINGS = 4
 
 
 def rotate(Z: np.ndarray, start: np.ndarray) -> np.ndarray:
     """An orthogonal W whose rows are near sources of Z (float32, orthonormal rows), from any m × m start."""
     W = _nearest_orthogonal(start)
-    S = np.empty((len(W), Z.shape[1]), np.float32)
-    for _ in range(MAX_STEPS):
-        slopes = _signed_squares(np.matmul(W, Z, out=S))
-        # Taking off what Gaussian data would give makes the step Newton's.
-        pull = S @ Z.T - slopes[:, None] * W
-        pull /= np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
-        previous, W = W, _nearest_orthogonal(pull - MOMENTUM * W)
-        if np.abs(np.einsum("ij,ij->i", W, previous)).min() > SETTLED:
+    S = W @ Z
+    for _ in range(UNTANGLINGS):
+        for step in range(MAX_STEPS):
+            slopes = _signed_squares(S)
+            # Taking off what Gaussian data would give makes the step Newton's.
+            pull = S @ Z.T - slopes[:, None] * W
+            pull /= np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
+            previous, W = W, _nearest_orthogonal(pull + DAMPING * (step >= FREE_STEPS) * W)
+            np.matmul(W, Z, out=S)
+            if np.abs(np.einsum("ij,ij->i", W, previous)).min() > SETTLED:
+                break
+        if not _untangle(W, S) or step == MAX_STEPS - 1:
             break
     return W
+
+
+def _untangle(W: np.ndarray, S: np.ndarray) -> bool:
+    """Turn by 45° the pairs of rows that it makes sparser: they sit at a saddle, where steps are tiny."""
+    scores = separation(S)
+    partners = scores.argmin(axis=1)
+    rows = np.arange(len(W))
+    first = np.flatnonzero((scores[rows, partners] < 0) & (partners[partners] == rows) & (rows < partners))
+    second = partners[first]
+    for M in (W, S):
+        M[first], M[second] = (M[first] + M[second]) / np.sqrt(2), (M[first] - M[second]) / np.sqrt(2)
+    return len(first) > 0
 
 
 def _nearest_orthogonal(M: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from erspud.methods.volume.descent import descend, penalise
 
 FIRST_WIDTH = 0.5  # relative to the row's root mean square
 NARROWING = 0.4
-STAGES = 8
+STAGES = 6
+STEPS = 25
 
 
 def sharpen(Z: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +23,9 @@ def sharpen(Z: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         errors = _standard_errors(S, widths)
         narrower = _standard_errors(S, NARROWING * widths) < errors
         widths[narrower] *= NARROWING
-        W = descend(Z, W, widths, True, 0.1 * float(np.minimum(errors, widths).min()), 40)
+        # A row that will narrow again need only come well within its present width.
+        tolerances = np.where(narrower, 0.15 * widths, np.clip(0.1 * errors, 1e-4, 0.1 * widths))
+        W = descend(Z, W, widths, True, tolerances, STEPS)
         if not narrower.any():
             break
     return W, widths
