@@ -21,7 +21,7 @@ applications:
     methods: *separators
   patches:
     train: [astronaut, brick, grass, gravel, rocket]
-    test: [camera, chelsea, coffee, hubble_deep_field]
+    test: [chelsea, camera, coffee, hubble_deep_field]
     count: 20000                   # training patches
     size: 256
     methods: [volume]              # compared with the DCT and scikit-learn's dictionary

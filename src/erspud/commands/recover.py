@@ -117,7 +117,7 @@ def _describe_input(file: Path, Y: "xarray.DataArray") -> str:
         shown = [*labels[:3], "...", labels[-1]] if len(labels) > 6 else labels
         title = coord.attrs.get("long_name", "" if name in Y.dims else name)
         text = ", ".join(f"{label:g}" if isinstance(label, float) else str(label) for label in shown)
-        lines.append(f"          {coord.dims[0]} labels{f' ({title})' if title else ''}: {text}")
+        lines.append(f"          {coord.dims[0]} labels{f' from {title!r}' if title else ''}: {text}")
     return "\n".join(lines)
 
 

@@ -5,49 +5,73 @@ the rows of Y and the constant row, so rough sources can be made exact by projec
 vectors and on that span. What the sources then leave of the mean of Y is b.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from erspud.l1.whitening import whiten
-from erspud.methods.outputs import Factors
+from erspud.methods.exactness import is_exact
+from erspud.methods.rank import estimate_rank
 from erspud.methods.running import run_method
 from erspud.model.seeds import method_stream
+from erspud.threads import library_threads
 
-ATTEMPTS = 3
-MAX_PROJECTIONS = 400
+MAX_PROJECTIONS = 200
 # An entry counts as zero below this share of its source's deviation at first,
 FIRST_THRESHOLD = 0.3
 # and then below this many times the root mean square of the zeros.
 ZERO_WIDTH = 4.0
 EXACT = 1e-10
 
+_VOLUME: dict[str, Any] = {"restarts": 0}
+_FASTICA: dict[str, Any] = {"iterations": 100, "tolerance": 1e-4}
+
 
 def sparsest_offset(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
     """b, of shape (n,): exact on exact data, and the same whatever method and seed follow."""
-    mean = Y.mean(axis=1)
-    # Far from the origin, the rounding of Y would pass for extra rank once the mean is gone.
-    basis = whiten(np.vstack([Y, np.full(Y.shape[1], np.abs(Y).max())])).Z
+    with library_threads(threads):
+        return _search(Y, rank, threads)
+
+
+def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
+    basis = whiten(np.vstack([Y, np.ones(Y.shape[1])])).Z
     if len(basis) < 2:
         return Y[:, 0].copy()
-    b = mean
-    for attempt in range(ATTEMPTS):
-        options = {"restarts": 0, "rank": rank}
-        rough = run_method("volume", Y - b[:, None], method_stream(0, attempt), threads, **options)
-        if not isinstance(rough, Factors) or not len(rough.W):
-            break
-        S, thresholds = _sharpen(rough.W @ Y, basis)
+    mean = Y.mean(axis=1)
+    centred = Y - mean[:, None]
+    # Far from the origin, the rounding of Y would pass for extra rank once the mean is gone.
+    rank = rank or min(estimate_rank(centred), len(basis) - 1)
+    rng = method_stream(0, 0)
+    best, least = mean, np.inf
+
+    def starts() -> Iterator[tuple[str, np.ndarray, dict[str, Any]]]:
+        # Differences of samples have no offset, whatever the sources' means, but nearly twice their density.
+        yield "volume", np.hstack([Y - rng.permutation(Y, axis=1) for _ in range(2)]), _VOLUME
+        yield "volume", centred, _VOLUME
+        yield "fastica", centred, _FASTICA
+        yield "volume", Y - best[:, None], _VOLUME
+
+    for method, data, options in starts():
+        rough = run_method(method, data, rng, threads, rank=rank, **options).W
+        if not len(rough):
+            continue
+        S = _sharpen(rough @ Y, basis)
         means = S.mean(axis=1)
-        centred = S - means[:, None]
-        A = np.linalg.lstsq(centred @ centred.T, centred @ (Y - mean[:, None]).T)[0].T
-        previous, b = b, mean - A @ means
-        # A source's mean is known to about 1 / √p of the noise, so a smaller move is no progress.
-        moved = np.abs(rough.W @ (b - previous)) / (rough.W @ Y).std(axis=1)
-        if thresholds.max() < EXACT or moved.max() < 0.05:
-            break
-    return _snapped_to_a_sample(b, Y)
+        covariance = (S - means[:, None]) @ S.T
+        A = np.linalg.lstsq(covariance, S @ centred.T)[0].T
+        b = _snapped_to_a_sample(mean - A @ means, Y)
+        if is_exact(Y - b[:, None], np.linalg.pinv(A), threads):
+            return b
+        # The ℓ½ norms of the sources against the volume that they span.
+        cost = 4 * np.log(np.sqrt(np.abs(S)).mean(axis=1)).sum() - np.linalg.slogdet(covariance)[1]
+        if cost < least:
+            best, least = b, cost
+    return best
 
 
-def _sharpen(S: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sparse vectors near the rows of S in the span of `basis`, and the size of each one's zeros."""
+def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The sparse vectors near the rows of S in the span of `basis`."""
     S = (S - np.median(S, axis=1, keepdims=True)) / S.std(axis=1, keepdims=True)
     thresholds = np.full(len(S), FIRST_THRESHOLD)
     moving = np.arange(len(S))
@@ -64,7 +88,7 @@ def _sharpen(S: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moving = moving[(shrinking | unsettled) & (level > 1e-16)]
         if not len(moving):
             break
-    return S, thresholds
+    return S
 
 
 def _snapped_to_a_sample(b: np.ndarray, Y: np.ndarray) -> np.ndarray:

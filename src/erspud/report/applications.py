@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from erspud.applications.catalogue import CREDITS
 from erspud.report import style
@@ -48,14 +49,15 @@ def _separation_errors(rows: pd.DataFrame) -> Section:
         axes.set_yticks(range(len(labels)), labels)
         axes.set(title=f"noise {noise:g}", xlabel="error", ylim=(len(labels) - 0.5, -0.5))
         style.log_scale(axes, "x")
+        if trials["error"].max() > 1e3 * trials["error"].min():
+            axes.xaxis.set_major_locator(LogLocator(numticks=5))
     style.legend(figure)
     findings = list(_error_ratios(rows, labels))
     table = rows.groupby(["noise", "label"], sort=False)[["error", "seconds"]].median().add_prefix("median ")
     names = rows["mixed"].iloc[0].split("+")
     caption = (
-        f"The error of the mixing matrix. Each trial mixes fresh crops of {len(names)} photographs by a fresh "
-        "Gaussian matrix, and every method sees the same horizontal differences of the mixtures. "
-        + _credits(names)
+        f"The error of the mixing matrix. Each trial mixes new crops of {len(names)} photographs by a new "
+        "Gaussian matrix, and every method sees the same horizontal differences. " + _credits(names)
     )
     table = table.reset_index().rename(columns={"label": "method"})
     return Section("separation-error", "Blind separation", caption, figure, findings, table)
@@ -140,7 +142,9 @@ def _atoms(rows: pd.DataFrame) -> Section:
     for row in rows.itertuples():
         atoms = row.file["A"].to_numpy().T.reshape(-1, 8, 8)
         tiles = np.full((64, 9, 9), 255.0)
-        tiles[: len(atoms), :8, :8] = 127.5 * (1 + atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True))
+        tiles[1 : 1 + len(atoms), :8, :8] = 127.5 * (
+            1 + atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True)
+        )
         mosaics.append(tiles.reshape(8, 8, 9, 9).swapaxes(1, 2).reshape(72, 72))
         titles.append(f"{row.label}, learned in {style.short(row.seconds)} s" if row.seconds else row.label)
     caption = f"The atoms for {rows['patches'].iloc[0]:,.0f} patches less their means. "

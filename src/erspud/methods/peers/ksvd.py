@@ -8,7 +8,7 @@ from erspud.methods.peers.whitened import on_whitened
 
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
-# So is an atom that explains less than this share of the average.
+# So is an atom that explains less than this share of the average, while as much is left unexplained.
 IDLE = 0.3
 EXACT = 1e-10
 
@@ -36,10 +36,11 @@ def _sweep(D: np.ndarray, Y: np.ndarray, most: int) -> float:
     X = pursue(D, Y, most)
     residual = np.ascontiguousarray((Y - D @ X).T)
     energy = np.einsum("ij,ij->i", X, X)
+    idle = energy <= min(IDLE * energy.mean(), 2 * np.vdot(residual, residual))
     for atom, row in enumerate(X):
         users = np.flatnonzero(row)
         overlap = np.abs(D[:, atom] @ D[:, :atom]).max(initial=0)
-        if energy[atom] <= IDLE * energy.mean() or overlap > DUPLICATE:
+        if idle[atom] or overlap > DUPLICATE:
             worst = np.einsum("ij,ij->i", residual, residual).argmax()
             if residual[worst].any():
                 D[:, atom] = Y[:, worst] / np.linalg.norm(Y[:, worst])

@@ -1,0 +1,115 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from matplotlib.image import imread
+
+from erspud import relative_error, sample
+from erspud.cli import main
+
+DATA = Path(__file__).parents[2] / "data"
+EXAMPLE = DATA / "example.csv"
+
+
+@pytest.fixture
+def recover(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder. Gives its exit status or error message, and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def recover(*arguments):
+        monkeypatch.setattr(sys, "argv", ["erspud", "recover", *map(str, arguments), "--threads", "1"])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr().out
+
+    return recover
+
+
+def test_the_example_is_recovered_under_its_labels(recover):
+    code, printed = recover(EXAMPLE, "-o", "new folder/out.nc", "--plot")
+    assert code == 0
+    for expected in ("6 features, 400 samples in rows", "Rank      4", "Sparsity  ", "Status    exact"):
+        assert expected in printed
+    result, Y = xr.load_dataset("new folder/out.nc"), pd.read_csv(EXAMPLE, index_col=0)
+    assert result.attrs["status"] == "exact"
+    assert list(result["feature"]) == list(Y.columns)
+    np.testing.assert_array_equal(result["sample"], Y.index)
+    assert (
+        relative_error(result["A"].to_numpy(), pd.read_csv(DATA / "example_A.csv", index_col=0).to_numpy())
+        < 1e-9
+    )
+    np.testing.assert_allclose(result["W"].to_numpy() @ Y.to_numpy().T, result["X"], atol=1e-9)
+    assert imread("new folder/out.png").std() > 0.05
+    assert sorted(path.name for path in Path("new folder").iterdir()) == ["out.nc", "out.png"]
+
+
+def test_every_option_reaches_the_recovery(recover):
+    A, X, _ = sample(5, 0.15, 300, m=4)
+    np.savez("Y.npz", mixed=(A @ X.cumsum(axis=1) + 9).T, other=np.eye(3))
+    options = "--variable mixed --samples ROWS --offset --transform diff --rank 4 --seed 5"
+    code, _ = recover(
+        "Y.npz", "-o", "out.nc", *options.split(), "--method", "volume", "--option", "restarts=1"
+    )
+    result = xr.load_dataset("out.nc")
+    assert code == 0
+    assert relative_error(result["A"].to_numpy(), A) < 1e-9
+    assert "offset" in result
+    for setting in ('"method": "volume"', '"seed": 5', '"rank": 4', '"restarts": 1'):
+        assert setting in result.attrs["settings"]
+
+
+@pytest.mark.parametrize("Y", [np.random.default_rng(0).normal(size=(4, 200)), np.zeros((4, 200))])
+def test_a_failure_is_written_and_exits_nonzero(recover, Y):
+    np.save("Y.npy", Y)
+    code, printed = recover("Y.npy", "-o", "out.nc", "--plot")
+    result = xr.load_dataset("out.nc")
+    assert code == 3
+    assert result.attrs["status"] == "failed"
+    assert result.attrs["reason"] in printed
+
+
+@pytest.mark.parametrize("existing", ["out.nc", "out.png"])
+def test_existing_output_is_replaced_only_on_request(recover, existing):
+    Path(existing).write_text("precious")
+    assert "exists already" in recover(EXAMPLE, "-o", "out.nc", "--plot")[0]
+    assert Path(existing).read_text() == "precious"
+    assert recover(EXAMPLE, "-o", "out.nc", "--plot", "--overwrite")[0] == 0
+    assert Path(existing).read_bytes() != b"precious"
+
+
+def test_the_input_is_never_replaced(recover):
+    xr.DataArray(sample(3, 0.2, 100)[2], name="Y").to_netcdf("Y.nc")
+    Path("link.nc").symlink_to("Y.nc")
+    assert "is the input" in recover("link.nc", "-o", "Y.nc", "--overwrite")[0]
+
+
+def test_a_failed_write_keeps_the_old_output(recover, monkeypatch):
+    def disk_fills(self, path, **options):
+        Path(path).write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(xr.Dataset, "to_netcdf", disk_fills)
+    Path("out.nc").write_text("precious")
+    assert "No space left" in recover(EXAMPLE, "-o", "out.nc", "--overwrite")[0]
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("out.nc", "precious")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o out.csv", "ends in .nc"),
+        ("-o out.nc --method volumes", "did you mean 'volume'"),
+        ("-o out.nc --option restarts", "KEY=VALUE"),
+        ("-o out.nc --rank 0", "rank = 0"),
+        ("-o out.nc --rank 7", "rank = 7 exceeds"),
+        ("-o out.nc --samples columns --rank 6", "too few samples"),
+    ],
+)
+def test_mistakes_get_one_line_and_write_nothing(recover, arguments, message):
+    error, _ = recover(EXAMPLE, *arguments.split())
+    assert message in error
+    assert "\n" not in error
+    assert not list(Path().iterdir())
