@@ -56,6 +56,12 @@ def test_union_merges_the_methods_of_a_shared_cell(read):
     assert labels == [["all-pairs"], ["all-pairs", "siv"], ["siv"]]
 
 
+def test_measures_bring_no_method_that_was_not_asked_for(read):
+    text = "grid: [{n: 4, k: 1, p: 9, measures: uniqueness}, {n: 5, k: 1, p: 9}]\n"
+    for more, expected in {"": [1, 1], "methods: siv": [2, 1]}.items():
+        assert [len(entry.methods) for entry in read(text + more).entries] == expected
+
+
 def test_labels_and_default_options_stay_out_of_paths(read, tmp_path):
     experiment = read(GRID + "methods: [all-pairs, {name: all-pairs, label: same, solver: native}]")
     assert len({task.result for *_, task in experiment.tasks(tmp_path)}) == 1
@@ -118,6 +124,7 @@ BOMB = "a: &a0 [1, 1]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i
         ("seed: 1", "give a `grid`"),
         (BOMB, "too many values"),
         (GRID + "trials: 100000000", "trials: too many rows"),
+        ("grid: {n: 100, k: 1, p: 9000}\ntrials: 400000", "too many blocks of trials"),
         ("grid: {n: 100000, k: 1, p: 9}", "too many features"),
         ("grid: {n: 100, k: 1, p: 1e9}", "too many entries in Y"),
         ("grid: {n: 5, k: 1, p: 1e6}", "too many samples (p) for all-pairs"),

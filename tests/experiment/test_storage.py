@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import xarray
-from erspud.methods.running import run_method
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,6 +18,7 @@ from erspud.experiment.storage.paths import Task, task_of
 from erspud.experiment.storage.revisions import REVISIONS
 from erspud.experiment.storage.tokens import decode, encode
 from erspud.methods.outputs import Factors
+from erspud.methods.running import run_method
 
 CELL = Cell(n=5, p=40, m=4, theta=0.25, values="student-t+df=3", dictionary="gaussian", noise=1e-5)
 TASK = Task(CELL, 7, range(2, 4), method="all-pairs+solver=cvxpy")
@@ -47,7 +47,7 @@ def test_no_trial_is_stored_twice_however_trials_change(p, requests):
         assert [trial for block in chosen for trial in block][:trials] == list(range(trials))
         stored |= {*chosen}
     assert sorted(trial for block in stored for trial in block) == list(range(max(requests)))
-    assert max(map(len, stored)) <= block_size(50, p)
+    assert max(map(len, stored)) <= block_size(cell)
 
 
 def test_path_gives_back_its_task():

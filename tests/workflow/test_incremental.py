@@ -142,6 +142,13 @@ def test_batches_add_up_to_the_whole_run(project, undisturbed):
     pd.testing.assert_frame_equal(project.numbers(), undisturbed.numbers())
 
 
+def test_sweep_of_too_many_shards_is_refused_before_it_is_planned(project):
+    project.configure(trials=100, grid={"n": 200, "theta": 0.5, "p": 100_000})
+    assert project.run(succeeds=False) == {}
+    assert "too many shards in one run" in project.output
+    assert "Building DAG" not in project.output
+
+
 def test_stored_problem_is_the_one_that_sample_gives(undisturbed):
     A, X, Y = erspud.sample(5, 0.2, 200, trial=1)
     for name, matrix in {"A": A, "X": X, "Y": Y}.items():

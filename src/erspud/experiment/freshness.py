@@ -32,14 +32,18 @@ def file_times(results: Path, paths: Iterable[str]) -> dict[str, int]:
 def align_times(results: Path, shards: dict[Task, int], times: dict[str, int]) -> None:
     """Set back each intact input that is newer than a file made from it. `shards` has every task."""
     steps: dict[str, dict[str, list[str]]] = {stage: {} for stage in ("Y", "shard", *INPUTS)}
+    times = dict(times)
     for task, count in shards.items():
         for stage, path in task.files.items():
             steps[stage][path] = list(task.inputs(stage).values())
         if count > 1:
             left = file_times(results, task.shard_files(count))
-            times = times | left if left else times
-            steps["candidates"][task.files["candidates"]] += left
-            steps["shard"] |= {path: [task.files["Y"]] for path in left}
+            if task.files["candidates"] in times:
+                for path in left:  # merged already, by a run that was killed before it could remove them
+                    (results / path).unlink()
+            else:
+                times |= left
+                steps["shard"] |= {path: [task.files["Y"]] for path in left}
     aligned, digests = dict(times), _Digests(results)
     for stage in ("measure", "score", "recovery", "candidates", "shard", "Y"):
         for path, inputs in steps[stage].items():

@@ -8,6 +8,8 @@ LIMITS = {
     "steps in a range": 10_000,
     "cells": 100_000,
     "rows in the summary (cells × methods × trials)": 10_000_000,
+    "blocks of trials (over all cells and methods)": 300_000,
+    "shards in one run": 100_000,
     "features (n)": 10_000,
     "entries in Y (n × p)": 500_000_000,
     "samples (p) for all-pairs": 200_000,
@@ -15,7 +17,7 @@ LIMITS = {
 }
 
 
-def check_limit(what: str, amount: float, where: str = "") -> None:
+def check_limit(what: str, amount: float, where: str = "", remedy: str = "use fewer") -> None:
     if amount > LIMITS[what]:
         prefix = f"{where}: " if where else ""
-        raise InputError(f"{prefix}too many {what}: the limit is {LIMITS[what]:,}; use fewer")
+        raise InputError(f"{prefix}too many {what}: the limit is {LIMITS[what]:,}; {remedy}")

@@ -15,7 +15,7 @@ from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.selection import matcher
 from erspud.experiment.planning.settings import Data, Settings, check_settings, read_yaml
 from erspud.experiment.planning.userfiles import UserFiles
-from erspud.experiment.storage.cells import Cell, blocks
+from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.paths import Task, cell_folder, stored_blocks
 from erspud.experiment.storage.tokens import is_users, name_of
 from erspud.methods.table import check_installed
@@ -164,7 +164,7 @@ def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
 def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
     """One entry for each cell, however many parts of the grid hold it."""
     merged: dict[Cell, Entry] = {}
-    rows = 0
+    rows = jobs = 0
     for entry in entries:
         _check_entry(entry)
         if earlier := merged.get(entry.cell):
@@ -176,11 +176,13 @@ def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
             entry = entry._replace(
                 methods=choices.distinct([*earlier.methods, *entry.methods]), formulas=formulas
             )
-            rows -= len(earlier.methods) * trials
         merged[entry.cell] = entry
-        rows += len(entry.methods) * trials
+        added = len(entry.methods) - len(earlier.methods if earlier else ())
+        rows += added * trials
+        jobs += added * -(-trials // block_size(entry.cell))
         check_limit("cells", len(merged), "grid")
         check_limit("rows in the summary (cells × methods × trials)", rows, "trials")
+        check_limit("blocks of trials (over all cells and methods)", jobs, "trials")
     return list(merged.values())
 
 

@@ -204,7 +204,7 @@ def check_settings(given: Mapping[str, Any], default_name: str) -> Settings:
     methods = [] if given.get("measures") else ["all-pairs" if sampled else "auto"]
     defaults = {"name": default_name, "trials": 10 if sampled else 1, "methods": methods}
     try:
-        return Settings.model_validate(defaults | dict(given))
+        settings = Settings.model_validate(defaults | dict(given))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
@@ -213,6 +213,12 @@ def check_settings(given: Mapping[str, Any], default_name: str) -> Settings:
         if first["type"] == "value_error":
             raise InputError(f"{key}: {first['ctx']['error']}".removeprefix(": ")) from None
         raise InputError(f"{key} = {first['input']!r}: {first['msg'].lower()}") from None
+    # A part of the grid that names measures runs no method that the file did not ask for.
+    grid = [
+        part.model_copy(update={"methods": []}) if part.measures and part.methods is None else part
+        for part in settings.grid
+    ]
+    return settings if "methods" in given else settings.model_copy(update={"grid": grid})
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]

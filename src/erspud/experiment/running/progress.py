@@ -53,6 +53,8 @@ class Monitor(logging.Handler):
         text = f"{self.finished:,} of {len(self.jobs):,} jobs"
         if self.done > 0.02 * self.total or now - self.started > 60:
             text += f", about {duration((now - self.started) * (self.total / self.done - 1))} left"
+        if self.failures:
+            text += f", {len(self.failures):,} failed"
         self.bar.update(self.line, completed=self.done, description=text)
         if self.shows_progress and not self.bar.live.is_started and now - self.printed > _INTERVAL_SECONDS:
             self.printed = now

@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from erspud.errors import InputError
 from erspud.experiment import costs
 from erspud.experiment.freshness import REPORT, align_times, file_times, summary_is_current
+from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.plan import Experiment, read_experiment
 from erspud.experiment.running.declarations import Declarations
 from erspud.experiment.running.progress import Monitor
 from erspud.experiment.running.workers import Workers
-from erspud.experiment.shipped import SHIPPED
 from erspud.experiment.storage.paths import Task, stage_of, task_of
 from erspud.experiment.survey import estimate
 
@@ -37,7 +37,8 @@ class Sweep:
         self.selection = given.get("cell")
         shard_seconds = float(given.get("shard_seconds", costs.SHARD_SECONDS))
         self.stages = Declarations(workflow, self.results, shard_seconds)
-        self.configs = workflow.config_settings.configfiles or [SHIPPED / "config" / "demo.yaml"]
+        demo = Path(str(workflow.current_basedir)).parent / "config" / "demo.yaml"
+        self.configs = workflow.config_settings.configfiles or [demo]
         self.workers = Workers()
         self.lock = FileLock(self.results / ".lock", thread_local=False)
         self.one_at_a_time = threading.Lock()
@@ -68,8 +69,11 @@ class Sweep:
             self._take_lock(required=not is_dry)
         self.tasks = list(dict.fromkeys(task for *_, task in self.experiment.tasks(self.results)))
         self.times = file_times(self.results, (path for task in self.tasks for path in task.files.values()))
+        shards = {task: self.stages.shards(task) for task in self.tasks}
+        remedy = "use a smaller p, adaptive-pairs, --cell, or longer shards with --config shard_seconds=3600"
+        check_limit("shards in one run", sum(n for n in shards.values() if n > 1), "all-pairs", remedy)
         if self.lock.is_locked:
-            align_times(self.results, {task: self.stages.shards(task) for task in self.tasks}, self.times)
+            align_times(self.results, shards, self.times)
         if self.selection is None:
             self.applications = self.experiment.application_files
             self.times |= file_times(self.results, self.applications)

@@ -30,15 +30,15 @@ def canonical(number: float) -> float:
     return float(f"{number:.12g}") + 0.0
 
 
-def block_size(n: int, p: int) -> int:
+def block_size(cell: Cell) -> int:
     """The most trials in one file: enough that a job is worth starting, few enough that it stays short."""
     sizes = ((2_000, 50), (20_000, 10), (80_000, 5), (200_000, 2))
-    return next((size for most, size in sizes if n * p <= most), 1)
+    return next((size for most, size in sizes if cell.n * cell.p <= most and not cell.data), 1)
 
 
 def blocks(cell: Cell, trials: int, stored: Iterable[range]) -> Iterator[range]:
     """Cover the first `trials` trials, keeping to stored blocks so that no trial is computed twice."""
-    size = 1 if cell.data else block_size(cell.n, cell.p)
+    size = block_size(cell)
     longest = {block.start: block for block in sorted(stored, key=len)}
     start = 0
     while start < trials:
