@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint install
+.PHONY: run test test-slurm lint install
 
 run: $(INSTALLED)
 	$(BIN)/erspud run config/demo.yaml
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# Starts and stops a one-node Slurm of its own, as root. See docs/cluster.md.
+test-slurm: $(INSTALLED)
+	$(BIN)/pytest tests/workflow/cluster/on_slurm.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

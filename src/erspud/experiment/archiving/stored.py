@@ -8,6 +8,7 @@ from pathlib import Path
 from erspud.errors import InputError
 from erspud.experiment.archiving import layout
 from erspud.experiment.archiving.packing import carried
+from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.plan import Entry, read_experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.cells import Cell
@@ -38,7 +39,7 @@ class Stored:
     def tasks(self, entry: Entry) -> Iterator[tuple[str, Task]]:
         """The stored tasks of a cell, each with its method's label."""
         for method in entry.methods:
-            for task in self._tasks[entry.cell, entry.seed, method.token]:
+            for task in self._tasks_of(entry, method):
                 yield method.label, task
 
     def path(self, task: Task, stage: str) -> str | None:
@@ -58,7 +59,7 @@ class Stored:
                 yield f"{layout.RESULTS}/{path} does not match the digest stored in it"
         for entry in self.experiment.entries:
             for method in entry.methods:
-                tasks = self._tasks[entry.cell, entry.seed, method.token]
+                tasks = self._tasks_of(entry, method)
                 trials = {trial for task in tasks for trial in task.trials}
                 whole = all(self.path(task, stage) for task in tasks for stage in carried(task, self.slim))
                 if not (whole and trials.issuperset(range(self.experiment.settings.trials))):
@@ -66,6 +67,11 @@ class Stored:
         for path in self.experiment.application_files:
             if _without_revisions(path) not in self.paths:
                 yield f"{layout.RESULTS}/{path} is missing"
+
+    def _tasks_of(self, entry: Entry, method: Method) -> list[Task]:
+        # A measure sees only X, so its path has no noise.
+        cell = entry.cell._replace(noise=None) if method.is_measure else entry.cell
+        return self._tasks[cell, entry.seed, method.token]
 
 
 def _without_revisions(path: str) -> str:

@@ -15,8 +15,9 @@ from erspud.experiment.running.batches import Member, plan_batches
 # Every stage takes the one lane of its group, so a group asks for its largest member's needs, not their sum.
 LANE = "lane"
 
-# What a job asks for: time to start and to compile the kernels, and room for a slower machine.
+# A job also runs Snakemake, twice over, and may have to compile the kernels on a slower machine.
 START_MINUTES = 5
+START_MB = 500
 SLOWDOWN = 4
 
 
@@ -54,6 +55,10 @@ class Groups:
         if batches and workflow.is_main_process:
             print(f"Submitting {len(members):,} stages as {len(batches):,} cluster jobs.", file=sys.stderr)
         return places
+
+
+def megabytes(needed: float) -> int:
+    return START_MB + ceil(1.5 * needed)
 
 
 def _minutes(seconds: float) -> int:

@@ -1,13 +1,12 @@
 """What the stage rules declare: path patterns, inputs and resources. All follow from a job's path alone."""
 
 from collections.abc import Callable, Iterable
-from math import ceil
 from pathlib import Path
 from typing import Any
 
 from erspud.experiment import costs
 from erspud.experiment.running.batches import Member
-from erspud.experiment.running.cluster import LANE, Groups
+from erspud.experiment.running.cluster import LANE, Groups, megabytes
 from erspud.experiment.storage.paths import STORE, Task, chain, shard_of, stage_of, task_of
 
 
@@ -15,7 +14,7 @@ class Declarations:
     def __init__(self, workflow: Any, results: Path, shard_seconds: float) -> None:
         self.store = str(results / STORE)
         self.shard_seconds = shard_seconds
-        self.groups = Groups(workflow, self._member, shard_seconds)
+        self.groups = Groups(workflow, self.member, shard_seconds)
 
     def pattern(self, stage: str) -> str:
         """The path of a stage's files, with wildcards."""
@@ -60,7 +59,7 @@ class Declarations:
         """`mem_mb` and `runtime` (minutes), with room for a slower machine, doubled on each retry."""
 
         def mem_mb(wildcards: Any, attempt: int) -> int:
-            return ceil(1.5 * self.job_cost(self.path(stage, wildcards)).memory_mb * 2 ** (attempt - 1))
+            return megabytes(self.job_cost(self.path(stage, wildcards)).memory_mb) * 2 ** (attempt - 1)
 
         def runtime(wildcards: Any, attempt: int) -> int:
             return self.groups.minutes(self.path(stage, wildcards)) * 2 ** (attempt - 1)
@@ -87,12 +86,12 @@ class Declarations:
         prefix = self.store.removesuffix(STORE)
         return [prefix + path for path in dict.fromkeys(within)]
 
+    def member(self, path: str) -> Member:
+        cost = self.job_cost(path)
+        return Member(path, cost.seconds, cost.memory_mb, self._threads(path))
+
     def _threads(self, path: str) -> int:
         if stage_of(path) != "candidates":
             return 1
         task = task_of(path)
         return costs.threads(task) if self.shards(task) == 1 else 1
-
-    def _member(self, path: str) -> Member:
-        cost = self.job_cost(path)
-        return Member(path, cost.seconds, cost.memory_mb, self._threads(path))
