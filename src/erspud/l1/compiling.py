@@ -16,3 +16,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, keep the result on disk, and run without the interpreter lock."""
     function.__qualname__ += f"_{_SOURCES:08x}"
     return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that only kernels call and that allocates nothing, so it need not count references."""
+    return njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)(function)

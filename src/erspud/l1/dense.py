@@ -6,7 +6,7 @@ u·s to the objective. That is exact while u·s = |s|; a column for which it fai
 
 import numpy as np
 
-from erspud.l1.compiling import kernel
+from erspud.l1.compiling import inner, kernel
 from erspud.l1.estimate import estimate
 from erspud.l1.simplex import (
     PERTURBATION,
@@ -41,7 +41,7 @@ class DenseSolver:
 
     def solve(self, R: np.ndarray, careful: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """W and the dual solutions U, for unit vectors r. `careful` pivots on every column from the start."""
-        rough, state = estimate(self._single, R.astype(np.float32))
+        rough, state = estimate(self._single, R)
         W, U = rough.astype(float), state.clip(-1, 1).astype(float)
         W += (1 - np.einsum("ij,ij->i", R, W))[:, None] * R
         working, jitters = (
@@ -59,7 +59,7 @@ def _jitters(norms: np.ndarray) -> np.ndarray:
     return jitters
 
 
-@kernel
+@inner
 def _cutoff(confidence: np.ndarray, wanted: int, most: int) -> float:
     """A level with about `wanted` confidences at or below it, and never fewer; `most` are finite."""
     low, high = -1.0, 1.0
@@ -75,7 +75,7 @@ def _cutoff(confidence: np.ndarray, wanted: int, most: int) -> float:
     return min(high / (1 - abs(high)), np.finfo(np.float64).max)
 
 
-@kernel
+@inner
 def _admit(tableau: Tableau, slot: int, column: np.ndarray, residual: float, estimated_dual: float) -> None:
     """Put a column into the working set, where its dual value is the sign of its residual."""
     sign = np.copysign(1.0, residual)
@@ -110,7 +110,9 @@ def _finish(
             tableau.w[row], tableau.gradient[row] = w[row], gradients[t, row]
         begin(tableau, R[t], m)
         for j in range(p):
-            confidence[j] = (abs(state[t, j]) - 1) / norms[j]
+            # Among the columns expected to be zero, the longest can best make up what the estimate lacks.
+            excess = abs(state[t, j]) - 1
+            confidence[j] = excess / norms[j] if excess > 0 else -norms[j]
         count, wanted = 0, working
         while True:
             cutoff = _cutoff(confidence, wanted, p - count) if wanted else -np.inf

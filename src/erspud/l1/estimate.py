@@ -9,46 +9,57 @@ import scipy.linalg.cython_blas  # noqa: F401  (numba's np.dot; loaded now so th
 
 from erspud.l1.compiling import kernel
 
-ROUNDS = 14
-WIDTH = 0.35  # of the soft threshold, relative to the mean residual
 RELAXATION = np.float32(1.6)
+# Rounds, and the width of the soft threshold relative to the mean residual.
+FIRST_PASS = (14, 0.6)
+# A sparse optimum makes the simplex work on its dual, which a longer and wider pass prepares better.
+SPARSE_PASS = (36, 2.0)
+SPARSE_SHARE = 0.25  # of residuals expected to be zero
 
 
-@kernel
 def estimate(Z: np.ndarray, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For unit vectors r, returns W and a state: the dual estimate u, plus the residual in its own scale.
+    """For unit vectors r, returns W and a state: the dual estimate u, plus the residual over the width.
 
     So a state inside [−1, 1] marks a residual that is expected to be zero.
     """
+    R = R.astype(np.float32)
+    state = R @ Z
+    typical = np.abs(state).mean(axis=1)
+    rounds, width = FIRST_PASS
+    state /= width * typical[:, None]
+    W = _split(Z, R, state, width * typical, rounds)
+    if np.count_nonzero(np.abs(state) < 1) > SPARSE_SHARE * state.size + R.size:
+        rounds, wider = SPARSE_PASS
+        state -= (state - state.clip(-1, 1)) * (1 - width / wider)
+        W = _split(Z, R, state, wider * typical, rounds)
+    return W, state
+
+
+@kernel
+def _split(Z: np.ndarray, R: np.ndarray, state: np.ndarray, widths: np.ndarray, rounds: int) -> np.ndarray:
     count, m = R.shape
-    p = Z.shape[1]
-    W = np.zeros_like(R)
-    state = np.zeros((count, p), np.float32)
-    reflected = np.zeros_like(state)
-    threshold = np.zeros(count, np.float32)
-    for step in range(ROUNDS):
-        if step:
-            np.dot(reflected, Z.T, W)
+    one = np.float32(1)
+    W, reflected = np.empty_like(R), np.empty_like(state)
+    for t in range(count):
+        for j in range(Z.shape[1]):
+            x = state[t, j]
+            reflected[t, j] = x - (one + one) * min(max(x, -one), one)
+    for _ in range(rounds):
+        np.dot(reflected, Z.T, W)
         for t in range(count):
-            excess = np.float32(1)
+            excess = one / widths[t]
             for i in range(m):
                 excess -= R[t, i] * W[t, i]
             for i in range(m):
                 W[t, i] += excess * R[t, i]
         np.dot(W, Z, reflected)
         for t in range(count):
-            if not step:
-                for j in range(p):
-                    state[t, j] = reflected[t, j]
-                    threshold[t] += abs(reflected[t, j])
-                threshold[t] *= WIDTH / p
-            width = threshold[t]
-            for j in range(p):
+            for j in range(Z.shape[1]):
                 x = state[t, j]
-                x += RELAXATION * (reflected[t, j] - x + min(max(x, -width), width))
+                x += RELAXATION * (reflected[t, j] - x + min(max(x, -one), one))
                 state[t, j] = x
-                reflected[t, j] = x - np.float32(2) * min(max(x, -width), width)
+                reflected[t, j] = x - (one + one) * min(max(x, -one), one)
     for t in range(count):
-        for j in range(p):
-            state[t, j] /= threshold[t]
-    return W, state
+        for i in range(m):
+            W[t, i] *= widths[t]
+    return W

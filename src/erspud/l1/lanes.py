@@ -9,9 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# An intrinsic is called without its first parameter, which numba's annotations do not say.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -92,6 +95,12 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 @intrinsic
 def zeros(typing: Any) -> Any:
     return _lanes(), lambda *_: _VECTOR([0.0] * LANES)
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit set in a nonzero integer."""
+    return bits(bits), lambda context, builder, _, operands: builder.cttz(operands[0], cgutils.true_bit)
 
 
 def _bits_below(builder: Any, a: Any, b: Any) -> Any:

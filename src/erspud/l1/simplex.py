@@ -8,10 +8,9 @@ any feasible point: its edges belong to no column, and the first pivots give eac
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from erspud.l1.compiling import kernel
-from erspud.l1.lanes import LANES, bits_below, load, store, zeros
+from erspud.l1.compiling import inner, kernel
+from erspud.l1.lanes import LANES, bits_below, load, lowest_bit, store, zeros
 
 STRIDE = 4 * LANES  # columns handled in one step of an inner loop
 SLOPE_TOLERANCE = 1e-11
@@ -40,7 +39,7 @@ class Tableau(NamedTuple):
     distance: np.ndarray  # (capacity,) the step at which each of those does
 
 
-@kernel
+@inner
 def jitter(column: int) -> float:
     """A fixed number for each column, of either sign and of size PERTURBATION to twice that."""
     scrambled = (column + 1) * 2654435761 % 4294967291
@@ -74,7 +73,7 @@ def new_tableau(k: int, capacity: int) -> Tableau:
     )
 
 
-@kernel
+@inner
 def combine(matrix: np.ndarray, weights: np.ndarray, k: int, count: int, out: np.ndarray) -> None:
     """out = weights[:k] @ matrix[:k, :count], for a matrix padded to a multiple of STRIDE."""
     for j in range(0, count, STRIDE):
@@ -91,7 +90,7 @@ def combine(matrix: np.ndarray, weights: np.ndarray, k: int, count: int, out: np
         store(out, j + 3 * LANES, d)
 
 
-@kernel
+@inner
 def begin(tableau: Tableau, r: np.ndarray, k: int) -> None:
     """Start with no basis: the edges are an orthonormal frame across r, by one reflection."""
     edges, last = tableau.edges, k - 1
@@ -108,7 +107,7 @@ def begin(tableau: Tableau, r: np.ndarray, k: int) -> None:
         tableau.basis[row] = NO_COLUMN
 
 
-@kernel
+@inner
 def _exchange(tableau: Tableau, k: int, edge: int, column: int, sense: float) -> None:
     """Give `edge` to `column`, turn the others so that they keep it at zero, and price them all."""
     edges, direction, gradient, columns = tableau.edges, tableau.direction, tableau.gradient, tableau.columns
@@ -133,7 +132,7 @@ def _exchange(tableau: Tableau, k: int, edge: int, column: int, sense: float) ->
     tableau.basis[edge] = column
 
 
-@kernel
+@inner
 def _price(tableau: Tableau, k: int) -> None:
     for i in range(0, k - 1, LANES):
         slope = length = zeros()
@@ -145,7 +144,7 @@ def _price(tableau: Tableau, k: int) -> None:
         store(tableau.length, i, length)
 
 
-@kernel
+@inner
 def _steepest_edge(tableau: Tableau, k: int) -> tuple[int, float]:
     """The edge that descends fastest for its length, and its rate of descent; -1 at the optimum."""
     best, best_score, best_descent = -1, 0.0, 0.0
@@ -159,7 +158,7 @@ def _steepest_edge(tableau: Tableau, k: int) -> tuple[int, float]:
     return best, best_descent
 
 
-@kernel
+@inner
 def _gather_crossings(tableau: Tableau, count: int, step: float) -> tuple[int, float]:
     """List the residuals that change sign within `step`. Returns how many, and the slope they add."""
     residual, rate, sign = tableau.residual, tableau.rate, tableau.sign
@@ -170,7 +169,7 @@ def _gather_crossings(tableau: Tableau, count: int, step: float) -> tuple[int, f
             j = start + offset
             bits |= bits_below(load(sign, j) * (load(residual, j) + step * load(rate, j)), 0.0) << offset
         while bits:
-            j = start + trailing_zeros(bits)
+            j = start + lowest_bit(bits)
             bits &= bits - 1
             if sign[j] * rate[j] < 0:
                 tableau.crossing[found] = j
@@ -180,7 +179,7 @@ def _gather_crossings(tableau: Tableau, count: int, step: float) -> tuple[int, f
     return found, rise
 
 
-@kernel
+@inner
 def _weighted_median(tableau: Tableau, found: int, descent: float) -> int:
     """Quickselect the crossing at which the slope turns upward, with the nearer ones before it."""
     crossing, distance = tableau.crossing, tableau.distance
@@ -207,7 +206,7 @@ def _weighted_median(tableau: Tableau, found: int, descent: float) -> int:
     return low
 
 
-@kernel
+@inner
 def set_sign(tableau: Tableau, k: int, column: int, sign: float) -> None:
     change = sign - tableau.sign[column]
     tableau.sign[column] = sign
@@ -215,11 +214,12 @@ def set_sign(tableau: Tableau, k: int, column: int, sign: float) -> None:
         tableau.gradient[row] += change * tableau.columns[row, column]
 
 
-@kernel
+@inner
 def descend(tableau: Tableau, k: int, count: int) -> bool:
     """Pivot until optimal over the first `count` columns. False if an edge falls without end."""
     direction, residual, rate = tableau.direction, tableau.residual, tableau.rate
-    tableau.sign[count : padded(count)] = 0.0
+    for j in range(count, padded(count)):
+        tableau.sign[j] = 0.0
     _price(tableau, k)
     reach = 0.01
     # Far above any count seen: cycling ends in a gap that the caller's check refuses.
@@ -259,7 +259,7 @@ def descend(tableau: Tableau, k: int, count: int) -> bool:
     return True
 
 
-@kernel
+@inner
 def read_vertex(tableau: Tableau, k: int, vertex: np.ndarray) -> None:
     """The point at which the basic residuals are exactly zero, free of perturbation and drift."""
     for row in range(k):
@@ -279,7 +279,7 @@ def read_vertex(tableau: Tableau, k: int, vertex: np.ndarray) -> None:
             vertex[row] -= total
 
 
-@kernel
+@inner
 def read_dual(tableau: Tableau, k: int) -> None:
     """Turn `sign` into the dual solution, by giving the basic columns the values that level every edge."""
     for _ in range(2):

@@ -1,5 +1,6 @@
 """`solve_l1`, and the solver behind it that is prepared once for a Y and fed programs in chunks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -7,13 +8,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from erspud.errors import InputError, unknown
+from erspud.l1.basis import learn_basis
 from erspud.l1.dense import DenseSolver
 from erspud.l1.duality import GAP_TOLERANCE, checked
+from erspud.l1.sparse import UNKNOWN_VERTEX, SparseSolver
 from erspud.l1.whitening import whiten
 from erspud.threads import library_threads, ordered_map, thread_count
 
 SOLVERS = ("native", "cvxpy")
-UNKNOWN_VERTEX = -1
+LEARN_FROM = 4  # programs for each atom; fewer would not repay learning a sparse basis
+SAMPLE = 16  # programs that show whether a basis is worth learning, and then worth using
+LEAST_PROVED_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Solver:
         self.whitening = whiten(Y)
         Z = self.whitening.Z
         self._Z = np.ascontiguousarray(Z[:, Z.any(axis=0)])
+        self._sparse: SparseSolver | None = None
 
     @cached_property
     def _dense(self) -> GeneralSolver:
@@ -58,8 +64,25 @@ class Solver:
 
         return ReferenceSolver(self._Z)
 
-    def expect(self, programs: int, pilot: Any) -> None:
-        pass
+    def expect(self, programs: int, vectors: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Prepare for many programs, given the r of any of them by index. The same call, the same answers."""
+        m = self.whitening.rank
+        if not self.native or m < 2 or programs < LEARN_FROM * m:
+            return
+        # Rounding in so ill-conditioned a Y leaves no entry close enough to zero for the proofs.
+        if self.whitening.rounding > 1e3 * GAP_TOLERANCE:
+            return
+        R = vectors(np.linspace(0, programs - 1, SAMPLE).astype(int))
+        R = R[(R @ self.whitening.forward.T).any(axis=1)]
+        if not len(R):
+            return
+        sample = self.whitening.unit_vectors(R)[0]
+        basis = learn_basis(self._Z, self.whitening.rounding, lambda R: self._solve_units(R)[0], sample)
+        if basis is not None:
+            sparse = SparseSolver(self._Z, *basis)
+            usable = sparse.blur < 0.8 * GAP_TOLERANCE
+            if usable and np.mean(sparse.solve(sample)[2] <= GAP_TOLERANCE) > LEAST_PROVED_SHARE:
+                self._sparse = sparse
 
     def solve(self, R: np.ndarray) -> Solution:
         """Solve the program of each row of R, on all threads."""
@@ -89,9 +112,11 @@ class Solver:
 
     def _solve_units(self, R: np.ndarray) -> tuple[np.ndarray, ...]:
         """Pass the programs from the cheapest route to the surest, until each has its proof."""
-        count = len(R)
-        W, objective, gap = np.empty_like(R), np.empty(count), np.ones(count)
-        vertex = np.full(count, UNKNOWN_VERTEX)
+        if self._sparse:
+            W, objective, gap, vertex = self._sparse.solve(R)
+        else:
+            W, objective, gap = np.empty_like(R), np.empty(len(R)), np.ones(len(R))
+            vertex = np.full(len(R), UNKNOWN_VERTEX)
         for use_reference, careful in [(False, False), (False, True), (True, False), (True, True)]:
             unproved = np.flatnonzero(gap > GAP_TOLERANCE)
             if len(unproved) and (use_reference or self.native):

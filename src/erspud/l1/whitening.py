@@ -43,13 +43,19 @@ class Whitening:
         return outside, rest[outside] / lengths[outside, None] ** 2 / self.scale
 
 
+def principal_directions(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The left singular vectors and the singular values of Y, without forming the long right ones."""
+    triangle = np.asarray(np.linalg.qr(Y.T, mode="r"))
+    return np.linalg.svd(triangle.T, full_matrices=False)[:2]
+
+
 def whiten(Y: np.ndarray) -> Whitening:
     """Whiten a finite n × p matrix of any rank and scale."""
     largest = np.maximum(Y.max(axis=1), -Y.min(axis=1))
     # Powers of two, so that scaling the features adds no rounding.
     scale = np.ldexp(1.0, np.frexp(largest)[1] - 1)[:, None]
     scaled = Y / scale
-    U, singular, _ = np.linalg.svd(np.linalg.qr(scaled.T, mode="r").T, full_matrices=False)
+    U, singular = principal_directions(scaled)
     rank = int(np.sum(singular > 8 * EPSILON * np.sqrt(max(Y.shape)) * singular[0]))
     U, singular = U[:, :rank], singular[:rank]
     forward = (U / singular).T

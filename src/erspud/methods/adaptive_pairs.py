@@ -20,15 +20,15 @@ def run(
     search = Search(Y, threads, solver, keep)
     programs = every_pair(Y, rng.permutation(p))
     total = min(programs.count, budget or programs.count)
+    search.solver.expect(total, programs.vectors)
     done = min(FIRST_ROUND * m, total)
-    found, refused = search.span(programs, range(done)), set()
+    found = search.span(programs, range(done))
+    refused: set[int] = set()
     while done < total:
         basis = sparsest_basis(found, search.reducer.precision)
         rows = set(found.zero_set[basis].tolist())
         if len(basis) == m and rows != refused and is_exact(Y, found.W[basis], threads):
             break
-        if done == FIRST_ROUND * m:
-            search.expect(programs)
         span = range(done, min(total, done + min(done // 2, LONGEST_ROUND)))
         found, refused, done = search.reducer.merge([found, search.span(programs, span)]), rows, span.stop
     return found

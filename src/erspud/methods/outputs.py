@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_TIE = 1e-6
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -45,10 +47,16 @@ class Factors:
         return cls(A, W @ Y if X is None else X, W)
 
     def normalised(self) -> "Factors":
-        """Unit atoms whose largest entry is positive, ordered by the energy they explain."""
-        norms = np.hypot.reduce(self.A, axis=0)
-        largest = self.A[np.abs(self.A).argmax(axis=0), np.arange(len(norms))]
-        scale = np.where(norms > 0, np.copysign(norms, largest), 1.0)
-        X = self.X * scale[:, None]
-        order = np.argsort(-np.einsum("ij,ij->i", X, X), kind="stable")
-        return Factors((self.A / scale)[:, order], X[order], (self.W * scale[:, None])[order], self.failure)
+        """Unit atoms whose largest entry is positive, ordered by the energy they explain.
+
+        Near ties are settled by position, so that rounding cannot change a sign or the order.
+        """
+        sizes, norms = np.abs(self.A), np.hypot.reduce(self.A, axis=0)
+        largest = (sizes >= (1 - _TIE) * sizes.max(axis=0)).argmax(axis=0)
+        scale = np.where(norms > 0, np.copysign(norms, self.A[largest, np.arange(len(norms))]), 1.0)
+        A, X = self.A / scale, self.X * scale[:, None]
+        energies = np.einsum("ij,ij->i", X, X)
+        order = np.argsort(-energies)
+        level = np.cumsum(np.diff(energies[order], prepend=np.inf) < -_TIE * energies[order])
+        order = order[np.lexsort((np.cos(np.arange(len(A))) @ A[:, order], level))]
+        return Factors(A[:, order], X[order], (self.W * scale[:, None])[order], self.failure)

@@ -7,7 +7,7 @@ a matroid, so the bases of the parts contain the basis of the whole and nothing 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Reducer:
         return self._pruned(_distinct(found))
 
     def merge(self, parts: Iterable[Candidates]) -> Candidates:
-        """Fold parts in their order. A rank test with a tolerance is not quite a matroid, so order matters."""
+        """Fold parts in order, which matters: a rank test with a tolerance is not quite a matroid."""
         if self.keep == "all":
             return _distinct(_joined(list(parts)))
         return reduce(lambda merged, part: self._pruned(_distinct(_joined([merged, part]))), parts)
@@ -88,9 +88,10 @@ def _least(sparsest_dropped: list[int]) -> int:
 
 
 def _joined(parts: Sequence[Candidates]) -> Candidates:
+    rows: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ROWS}
     return replace(
         parts[0],
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _ROWS},
+        **rows,
         solved=sum(part.solved for part in parts),
         skipped=sum(part.skipped for part in parts),
         worst_gap=max(part.worst_gap for part in parts),

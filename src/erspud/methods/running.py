@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from erspud.errors import InputError
-from erspud.l1.whitening import whiten
+from erspud.l1.whitening import principal_directions, whiten
 from erspud.methods.outputs import Candidates, Factors
 from erspud.methods.rank import estimate_rank
-from erspud.methods.table import METHODS, ProgramOptions, resolve_method
+from erspud.methods.table import ProgramOptions, resolve_method
 from erspud.model.sampling import sample
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
@@ -47,9 +47,7 @@ def run_method(
         return solve(Y, m)
 
 
-def run_shard(
-    Y: np.ndarray, rng: np.random.Generator, threads: int, shard: int, shards: int, **options: Any
-) -> list[Candidates]:
+def run_shard(Y: np.ndarray, threads: int, shard: int, shards: int, **options: Any) -> list[Candidates]:
     """One shard of `all-pairs`: the candidates of each of its blocks, in the row space of Y."""
     from erspud.methods import all_pairs
 
@@ -79,16 +77,17 @@ def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) ->
 
 def warm_up(name: str, **options: Any) -> None:
     """Load or compile what the method needs, on a small problem, so that a timed run does not."""
-    if isinstance(resolve_method(name, options)[1], ProgramOptions):
-        from erspud.methods.greedy import greedy
-
-        Y = sample(4, 0.2, 60)[2]
-        greedy(Y, run_method("all-pairs", Y, method_stream(0, 0)))
-        options = {"solver": options.get("solver", "native")}
-        name = name if options["solver"] == "native" else "siv"
-    else:
-        options = {"iterations": 2} if "iterations" in METHODS[name].options.model_fields else {}
-    run_method(name, sample(4, 0.2, 100)[2], method_stream(0, 0), **options)
+    method, checked = resolve_method(name, options)
+    exact, noisy = (sample(6, 0.2, 120, noise=noise)[2] for noise in (0.0, 0.01))
+    if isinstance(checked, ProgramOptions):
+        run_method("siv", exact, method_stream(0, 0), solver=checked.solver)
+        run_method("single-column", exact, method_stream(0, 0))
+    # A peer has nothing to compile, and may be slow even here.
+    if "iterations" in method.options.model_fields:
+        run_method(name, exact, method_stream(0, 0), iterations=2)
+    elif not isinstance(checked, ProgramOptions) or name == "adaptive-pairs":
+        for Y in (exact, noisy):
+            run_method(name, Y, method_stream(0, 0))
 
 
 def _rank(Y: np.ndarray, given: int | None) -> int:
@@ -104,7 +103,7 @@ def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
     Y = np.ascontiguousarray(Y, dtype=float)
     if m == len(Y):
         return Y, lambda output: output
-    U = np.linalg.svd(np.linalg.qr(Y.T, mode="r").T, full_matrices=False)[0][:, :m]
+    U = principal_directions(Y)[0][:, :m]
 
     def lift(output: Output) -> Output:
         if isinstance(output, Candidates):

@@ -19,7 +19,7 @@ from erspud.experiment.storage.paths import Task, shard_of, split, stage_of, tas
 from erspud.experiment.storage.store import Record, Variables
 from erspud.experiment.storage.tokens import as_choice, decode, is_users, title
 from erspud.model import sampling
-from erspud.model.seeds import method_stream, stream
+from erspud.model.seeds import stream
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,7 @@ def solve_shard(job: Job) -> Variables:
 
     options, rows, parts, owners = warm_method(job.task)[1], [], [], []
     for Y, trial in zip(job.inputs["Y"]["Y"], job.task.trials, strict=True):
-        rng = method_stream(job.task.seed, trial)
-        found, seconds = timed(run_shard, Y, rng, job.threads, *shard_of(job.path), **options)
+        found, seconds = timed(run_shard, Y, job.threads, *shard_of(job.path), **options)
         rows.append({"seconds": seconds})
         parts += found
         owners += [{"of_trial": trial}] * len(found)
