@@ -5,6 +5,7 @@ The budget counts work and never time, so a result does not depend on the machin
 
 import numpy as np
 
+from erspud.methods.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
@@ -25,7 +26,7 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int) -> Factors:
     def offer(method: str, **options: int) -> None:
         if not search.finished:
             factors = greedy(Y, run_method(method, Y, rng, threads, rank=m, **options))
-            if not factors.failure:
+            if not factors.failure and is_exact(Y, factors.W, threads):
                 search.offer(factors.W)
 
     search.attempt()

@@ -100,7 +100,7 @@ def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Asses
 def _drift(frame: Frame) -> np.ndarray:
     """How far each row of the frame's Y turns when the search goes on from it on each half of the samples."""
     m, p = frame.Z.shape
-    rows = frame.backward / np.linalg.norm(frame.backward, axis=1, keepdims=True)
+    rows = frame.unit_rows(np.eye(m))
     squares = np.zeros(m)
     for half in np.array_split(np.random.default_rng(0).permutation(p), 2):
         Z = np.take(frame.Z, np.sort(half), axis=1) * np.float32(np.sqrt(2))

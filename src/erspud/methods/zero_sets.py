@@ -18,7 +18,7 @@ class ZeroSets:
     """For Z (m × p) with orthonormal rows: minimise ½‖vᵀZ‖² over a zero set, less bᵀv, subject to rᵀv = 0.
 
     The Gram matrix of a zero set is the identity less that of its support. So a step of conjugate gradients
-    visits only the support, and few steps are needed.
+    visits only the smaller of the two, and few steps are needed.
     """
 
     def __init__(self, Z: np.ndarray, threads: int = 1) -> None:
@@ -61,15 +61,15 @@ def _add(target: np.ndarray, factor: np.float32, vector: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _apply_gram(samples: np.ndarray, support: np.ndarray, v: np.ndarray, product: np.ndarray) -> None:
-    """product = v − Σ z zᵀv over the support, four samples at a time to keep the processor busy."""
+def _apply_gram(samples: np.ndarray, chosen: np.ndarray, v: np.ndarray, product: np.ndarray) -> None:
+    """product = Σ z zᵀv over the chosen samples, four samples at a time to keep the processor busy."""
     width = len(v)
     for k in range(width):
-        product[k] = v[k]
-    whole = len(support) - len(support) % 4
+        product[k] = 0
+    whole = len(chosen) - len(chosen) % 4
     for at in range(0, whole, 4):
-        z0, z1 = samples[support[at]], samples[support[at + 1]]
-        z2, z3 = samples[support[at + 2]], samples[support[at + 3]]
+        z0, z1 = samples[chosen[at]], samples[chosen[at + 1]]
+        z2, z3 = samples[chosen[at + 2]], samples[chosen[at + 3]]
         c0 = c1 = c2 = c3 = np.float32(0)
         for k in range(width):
             c0 += z0[k] * v[k]
@@ -77,9 +77,9 @@ def _apply_gram(samples: np.ndarray, support: np.ndarray, v: np.ndarray, product
             c2 += z2[k] * v[k]
             c3 += z3[k] * v[k]
         for k in range(width):
-            product[k] -= c0 * z0[k] + c1 * z1[k] + c2 * z2[k] + c3 * z3[k]
-    for j in support[whole:]:
-        _add(product, -_dot(samples[j], v), samples[j])
+            product[k] += c0 * z0[k] + c1 * z1[k] + c2 * z2[k] + c3 * z3[k]
+    for j in chosen[whole:]:
+        _add(product, _dot(samples[j], v), samples[j])
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -94,14 +94,17 @@ def _conjugate_gradients(
 ) -> None:
     """Replace every `stride`-th row of V, a right-hand side, by its solution."""
     p, width = samples.shape
-    support = np.empty(p + 1, np.uint32)
+    chosen = np.empty(p + 1, np.uint32)
     residual, direction = np.empty(width, np.float32), np.empty(width, np.float32)
     product = np.empty(width, np.float32)
     for i in range(first, len(V), stride):
-        size = 0
+        nonzeros = size = 0
         for j in range(p):
-            support[size] = j
-            size += supports[i, j]
+            nonzeros += supports[i, j]
+        by_support = 2 * nonzeros < p
+        for j in range(p):
+            chosen[size] = j
+            size += supports[i, j] == by_support
         v, r = V[i], R[i]
         _add(v, -_dot(r, v), r)
         for k in range(width):
@@ -112,10 +115,13 @@ def _conjugate_gradients(
         for _ in range(MAX_STEPS):
             if energy <= goal:
                 break
-            _apply_gram(samples, support[:size], direction, product)
+            _apply_gram(samples, chosen[:size], direction, product)
+            if by_support:
+                for k in range(width):
+                    product[k] = direction[k] - product[k]
             _add(product, -_dot(r, product), r)
             curvature = _dot(direction, product)
-            if curvature <= 1e-5 * _dot(direction, direction):
+            if curvature <= (1e-5 if by_support else 1e-9) * _dot(direction, direction):
                 break  # the zero set does not pin the row down in this direction
             _add(v, energy / curvature, direction)
             _add(residual, -energy / curvature, product)

@@ -15,6 +15,11 @@ class Frame:
     forward: np.ndarray  # (m, m): Z = forward @ Y
     backward: np.ndarray  # (m, m): its inverse
 
+    def unit_rows(self, W: np.ndarray) -> np.ndarray:
+        """Rows that act on Z as those of W act on Y, up to scale."""
+        rows = W @ self.backward
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
 
 def plain_frame(Y: np.ndarray) -> Frame:
     """Whiten the nonzero samples of a Y of full row rank as they are."""

@@ -14,8 +14,8 @@ MAX_ROUNDS = 30
 SIGNIFICANT = 3.3
 # The fit has converged when a round changes A X by this share of the error that noise causes anyway.
 CONVERGED = 0.1
-# The noise that the fit leaves may exceed the noise that the zeros of W Y imply by this factor.
-WHITE = 1.5
+# Noise that is not white shows as rows that disagree on its size, or as supports that keep growing.
+MAX_DISAGREEMENT, MAX_GROWTH = 0.4, 1.5
 
 
 def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
@@ -23,12 +23,16 @@ def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
     S = W @ Y
     X = S * supports
     levels = np.linalg.norm(S - X, axis=1) / np.sqrt(np.maximum(np.sum(~supports, axis=1), 1))
+    if not levels.all():
+        return None
     sizes = np.sqrt(np.mean(Y**2, axis=1))
     # White noise of one deviation would give every row the level that its length in W implies.
     implied = [
         (levels / np.linalg.norm(W * units, axis=1), units) for units in (sizes * 0 + sizes.max(), sizes)
     ]
     for deviations, units in sorted(implied, key=lambda pair: pair[0].std() / pair[0].mean()):
+        if not deviations.std() < MAX_DISAGREEMENT * deviations.mean():
+            break
         A = np.linalg.inv(W * units)
         lengths = np.linalg.norm(A, axis=0)
         fit = _alternate(Y / units[:, None], A / lengths, X * lengths[:, None], float(np.median(deviations)))
@@ -41,11 +45,13 @@ def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
 def _alternate(
     Y: np.ndarray, A: np.ndarray, X: np.ndarray, deviation: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    m, p = X.shape
+    m, most_nonzeros = len(X), MAX_GROWTH * np.count_nonzero(X)
     samples, codes = np.ascontiguousarray(Y.T), np.ascontiguousarray(X.T)
     residual = samples - codes @ A.T
     for _ in range(MAX_ROUNDS):
         _recode(A.T @ A, residual @ A, codes, SIGNIFICANT * deviation)
+        if np.count_nonzero(codes) > most_nonzeros:
+            return None
         residual = samples - codes @ A.T
         pull = codes.T @ residual
         gram = codes.T @ codes
@@ -54,8 +60,7 @@ def _alternate(
         residual -= codes @ step
         if np.vdot(step, pull) < (CONVERGED * deviation * m) ** 2:
             break
-    left = np.linalg.norm(residual) / np.sqrt(max(m * p - np.count_nonzero(codes), 1))
-    return (A, codes.T) if left <= WHITE * deviation else None
+    return A, np.ascontiguousarray(codes.T)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -66,7 +71,7 @@ def _recode(gram: np.ndarray, pulls: np.ndarray, codes: np.ndarray, significant:
     directions so far, and `shares` the residual's.
     """
     p, m = codes.shape
-    basis, shares, chosen = np.empty((m, m)), np.empty(m), np.empty(m, np.int64)
+    basis, shares, chosen = np.empty((m, m)), np.empty(m), np.empty(m + 1, np.int64)
     unexplained = np.empty(m)
     for j in range(p):
         pull, code = pulls[j], codes[j]
@@ -75,8 +80,6 @@ def _recode(gram: np.ndarray, pulls: np.ndarray, codes: np.ndarray, significant:
             unexplained[i] = gram[i, i]
             chosen[known] = i
             known += code[i] != 0
-            if known == m:
-                break
         size = 0
         while size < m:
             if size >= known:

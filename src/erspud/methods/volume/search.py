@@ -1,4 +1,4 @@
-"""One search for the volume criterion's optimum: attempts from several starts, then the best one's factors."""
+"""Attempts at the volume criterion's optimum from several starts, and the factors of the best."""
 
 from dataclasses import dataclass
 
@@ -15,16 +15,18 @@ from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
 
 # Levels of a row's zeros, relative to the row: clearly apart from its nonzeros, and far enough to guess them.
-CLEAN, BLURRED = 3e-3, 0.15
+CLEAN, BLURRED = 3e-3, 0.2
 # Zeros within this factor of double-precision rounding hold no noise to fit.
 ROUNDING = 100
+# Attempts whose costs agree to this, for each atom, have found the same optimum.
+SAME_COST = 1e-3
 
 
 @dataclass(frozen=True)
 class Attempt:
     W: np.ndarray  # (m, m), acting on Y
     clean: np.ndarray  # (m,) bool: rows with clear zeros, and more of them than any data would allow
-    noiseless: bool  # whether all those zeros are down to double precision
+    noiseless: bool  # whether all the zeros are down to double precision
     exactness: Exactness
 
     @property
@@ -39,120 +41,121 @@ class Search:
         self._Y, self._rng, self._threads = Y, rng, threads
         self._plain = plain_frame(Y)
         self._frame = levelled(self._plain)
-        self._best: Attempt | None = None
+        unsettled = np.ones(len(Y), bool)
+        self._best = Attempt(self._frame.forward, ~unsettled, False, Exactness("no attempt", unsettled))
         self._cost = np.inf
-        self._attempts = 0
-        self.finished = False  # whether more attempts are pointless: the best is exact, or limited by noise
+        self._attempts = self._confirmations = 0
+        self.finished = False  # whether more attempts are pointless
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
         for _ in range(3):  # lengths are measured after whitening, which they change in turn
             self._frame = levelled(self._frame, 1e-9)
-        if self._best is not None:
-            self._cost = _cost(self._frame, self._best.W)
+        self._cost = _cost(self._frame, self._best.W)
 
     def attempt(self, count: int = 1) -> None:
         """Make up to `count` attempts, each from a new start."""
+        frame = self._frame
         for _ in range(count):
             if self.finished:
                 return
-            self._refine(descend(self._frame.Z, self._start(), 0.3, False, 0.05, 60))
+            previous = self._cost
+            rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
+            cost = self._settle(rows, np.inf)
+            if not self._best.exact:
+                rows, widths = sharpen(frame.Z, rows)
+                cost = min(cost, self._settle(rows, 5 * widths))
             self._attempts += 1
+            if cost < previous + SAME_COST * len(rows):
+                self._confirmations = (
+                    self._confirmations + 1 if cost > previous - SAME_COST * len(rows) else 0
+                )
+            self.finished = self._best.exact or self._limited_by_data()
 
     def offer(self, W: np.ndarray) -> None:
-        """Make an attempt from another method's unmixing matrix."""
-        start = W @ self._frame.backward
-        if np.linalg.cond(start / np.linalg.norm(start, axis=1, keepdims=True)) < 1e4:
-            self._refine(start, 1e-3)
+        """Make an attempt from the unmixing matrix of another method, whose zeros are clear already."""
+        self._settle(self._frame.unit_rows(W), CLEAN)
+        self.finished = self._best.exact
 
     def factors(self) -> Factors:
-        """The best attempt, fitted as closely as its noise allows. X is sparse where its zeros are clear."""
-        assert self._best is not None
+        """The best attempt, fitted as closely as its noise allows. X has true zeros where they are clear."""
         best, Y, plain = self._best, self._Y, self._plain
-        W, supports = best.W, best.exactness.supports
-        if supports is None or not best.clean.all():
-            # Levelling helps the search, but would weigh noise unevenly.
-            sharp, widths = sharpen(plain.Z, W @ plain.backward)
-            snapped = snap(plain, sharp, 5 * widths, self._threads)
-            W = np.where(best.clean[:, None], W, sharp @ plain.forward)
-            if snapped.levels.max() < BLURRED and _invertible(plain, snapped.W):
-                guess = np.abs(snapped.W @ Y) > snapped.thresholds[:, None]
-                return refit(Y, snapped.W, guess) or _unmixed(Y, W, True)
-            return _unmixed(Y, W, True)
-        return (None if best.noiseless else refit(Y, W, supports)) or _unmixed(Y, W, supports)
+        if (supports := best.exactness.supports) is not None:
+            return (None if best.noiseless else refit(Y, best.W, supports)) or _unmixed(Y, best.W, supports)
+        # Levelling helps the search, but would weigh the noise unevenly.
+        rows, widths = sharpen(plain.Z, plain.unit_rows(best.W))
+        snapped = snap(plain, rows, 5 * widths, self._threads)
+        mostly_zeros = snapped.levels.max() < BLURRED and 4 * snapped.zeros.min() > plain.Z.shape[1]
+        if mostly_zeros and _invertible(plain, snapped.W):
+            fitted = refit(Y, snapped.W, np.abs(snapped.W @ Y) > snapped.thresholds[:, None])
+            if fitted is not None:
+                return fitted
+        W = np.where(best.clean[:, None], best.W, _clean_rows(plain, rows, snapped)[0])
+        return _unmixed(Y, W if _invertible(plain, W) else best.W, True)
 
     def _start(self) -> np.ndarray:
-        """First the loudest samples, which lean towards single atoms. Then in turn the best rows so far, or none."""
+        """First the loudest samples, which lean towards single atoms; later, random rows.
+
+        Two restarts in three keep the rows of the best attempt that look right.
+        """
         Z, m = self._frame.Z, len(self._Y)
-        if self._best is None:
-            loudness = np.einsum("ij,ij->j", self._plain.Z, self._plain.Z)
-            nudge = 0.01 * self._rng.standard_normal((m, m)) / np.sqrt(Z.shape[1])
-            return rotate(Z, Z[:, np.argsort(-loudness, kind="stable")[:m]].T + nudge)
         start = self._rng.standard_normal((m, m))
-        kept = self._best.clean & ~self._best.exactness.suspects
+        if self._attempts == 0:
+            loudness = np.einsum("ij,ij->j", self._plain.Z, self._plain.Z)
+            loudest = Z[:, np.argsort(-loudness, kind="stable")[:m]].T
+            return rotate(Z, loudest + 0.01 * start / np.sqrt(Z.shape[1]))  # samples may repeat
         if self._attempts % 3 == 0:
             return rotate(Z, start)
-        start[kept] = self._best.W[kept] @ self._frame.backward
-        order = np.argsort(~kept, kind="stable")
-        start[~kept] = np.linalg.qr(start[order].T)[0].T[kept.sum() :]
+        kept = self._best.clean & ~self._best.exactness.suspects
+        start[kept] = self._frame.unit_rows(self._best.W[kept])
+        start[~kept] = np.linalg.qr(np.vstack([start[kept], start[~kept]]).T)[0].T[kept.sum() :]
         return start
 
-    def _refine(self, start: np.ndarray, threshold: float = np.inf) -> None:
-        frame = self._frame
-        snapped = snap(frame, start, threshold, self._threads)
-        attempt = self._judge(start, snapped)
-        if not attempt.exact:
-            self._keep(attempt)
-            start, widths = sharpen(frame.Z, start)
-            attempt = self._judge(start, snap(frame, start, 5 * widths, self._threads))
-        self._keep(attempt)
-        assert self._best is not None
-        best = self._best
-        stuck = best.clean.any() and (best.exactness.supports is not None or not best.clean.all())
-        self.finished = best.exact or (not stuck and _clearly_separated(frame, best.W))
-
-    def _judge(self, start: np.ndarray, snapped: Snapped) -> Attempt:
-        m, p = self._frame.Z.shape
-        clean = (snapped.levels < CLEAN) & (snapped.zeros >= min(2 * m, p // 2))
-        W = np.where(clean[:, None], snapped.W, start @ self._frame.forward)
-        if not _invertible(self._frame, W):
-            W, clean = start @ self._frame.forward, np.zeros(m, bool)
-        noiseless = bool(np.all(snapped.levels < ROUNDING * snapped.floors))
+    def _settle(self, rows: np.ndarray, thresholds: np.ndarray | float) -> float:
+        """Snap the rows, keep the outcome if it is the best so far, and return its cost."""
+        snapped = snap(self._frame, rows, thresholds, self._threads)
+        W, clean = _clean_rows(self._frame, rows, snapped)
         exactness = examine(self._Y, W, self._threads) if clean.all() else Exactness("unsettled", ~clean)
-        return Attempt(W, clean, noiseless, exactness)
+        cost = _cost(self._frame, W) if exactness.objection else -np.inf
+        if cost < self._cost:
+            noiseless = bool(np.all(snapped.levels < ROUNDING * snapped.floors))
+            self._best, self._cost = Attempt(W, clean, noiseless, exactness), cost
+        return cost
 
-    def _keep(self, attempt: Attempt) -> None:
-        cost = -np.inf if attempt.exact else _cost(self._frame, attempt.W)
-        if self._best is None or cost < self._cost:
-            self._best, self._cost = attempt, cost
+    def _limited_by_data(self) -> bool:
+        """Whether the atoms stand well apart, and only noise or a dense source keeps them from being exact.
+
+        Some rows with exact zeros suggest that the rest are stuck, until other starts end in the same place.
+        """
+        best = self._best
+        noisy = not best.clean.any() or (best.clean.all() and best.exactness.supports is None)
+        if not noisy and self._confirmations < 3:
+            return False
+        S = self._frame.unit_rows(best.W).astype(np.float32) @ self._frame.Z
+        return bool(separation(S).min() > 1.5 * chance_separation(*S.shape))
 
 
-def _unit_rows(frame: Frame, W: np.ndarray) -> np.ndarray:
-    rows = W @ frame.backward
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+def _clean_rows(frame: Frame, rows: np.ndarray, snapped: Snapped) -> tuple[np.ndarray, np.ndarray]:
+    """A W that takes from `snapped` the rows that came out clean, and which those are."""
+    m, p = frame.Z.shape
+    clean = (snapped.levels < CLEAN) & (snapped.zeros >= min(2 * m, p // 2))
+    unsnapped = rows @ frame.forward
+    W = np.where(clean[:, None], snapped.W, unsnapped)
+    return (W, clean) if _invertible(frame, W) else (unsnapped, np.zeros(m, bool))
 
 
 def _invertible(frame: Frame, W: np.ndarray) -> bool:
     """Rows snap one by one, so two may land on the same source."""
-    rows = _unit_rows(frame, W)
-    try:
-        return bool(np.diag(np.linalg.cholesky(rows @ rows.T)).min() > 1e-2)
-    except np.linalg.LinAlgError:
-        return False
-
-
-def _clearly_separated(frame: Frame, W: np.ndarray) -> bool:
-    S = _unit_rows(frame, W).astype(np.float32) @ frame.Z
-    return bool(separation(S).min() > 1.5 * chance_separation(*S.shape))
+    return bool(np.abs(np.diag(np.linalg.qr(frame.unit_rows(W).T, mode="r"))).min() > 1e-2)
 
 
 def _cost(frame: Frame, W: np.ndarray) -> float:
-    """The volume criterion with the ℓ½ norm, which ranks sparse answers more surely than ℓ1. Less is better."""
-    rows = _unit_rows(frame, W)
+    """The volume criterion with the ℓ½ norm, which ranks sparse answers more surely than ℓ1 does."""
+    rows = frame.unit_rows(W)
     roots = np.sqrt(np.abs(rows.astype(np.float32) @ frame.Z))
     return float(2 * np.log(roots.mean(axis=1)).sum() - np.linalg.slogdet(rows)[1])
 
 
 def _unmixed(Y: np.ndarray, W: np.ndarray, supports: np.ndarray | bool) -> Factors:
-    sizes = np.abs(Y).max(axis=1)
+    sizes = np.maximum(Y.max(axis=1), -Y.min(axis=1))  # so that the features' units cost no accuracy
     return Factors(np.linalg.inv(W * sizes) * sizes[:, None], np.where(supports, W @ Y, 0.0), W)

@@ -10,7 +10,7 @@ from erspud.methods.volume.descent import descend, penalise
 
 FIRST_WIDTH = 0.5  # relative to the row's root mean square
 NARROWING = 0.4
-STAGES = 6
+STAGES = 8
 STEPS = 25
 
 
