@@ -51,7 +51,8 @@ def test_a_thousand_cells_go_out_as_at_most_a_hundred_jobs_of_useful_length(tmp_
     lengths = [sum(member.seconds for member in batch) for batch in batches]
     assert max(lengths) <= 2 * LONGEST_SECONDS
     assert max(map(len, batches)) <= 2 * MOST_MEMBERS
-    assert sum(length < 20 for length in lengths) <= 3  # the last of each part
+    short = [batch for batch, length in zip(batches, lengths, strict=True) if length < SHARD_SECONDS / 2]
+    assert sum(len(batch) < MOST_MEMBERS / 2 for batch in short) <= 3  # the last of each part
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -87,7 +88,7 @@ def test_a_large_solve_is_spread_over_jobs_that_hold_nothing_else(tmp_path):
 
 
 def test_a_batch_asks_for_its_own_time_not_for_a_minimum_for_each_member(tmp_path):
-    stages, inputs = sweep(tmp_path, grid={"n": [4, 5], **THOUSAND}, trials=1)
+    stages, inputs = sweep(tmp_path, grid={"n": 4, **THOUSAND}, trials=1)
     assert {stages.groups.name(path) for path in inputs} == {"batch0"}
     assert START_MINUTES < sum(map(stages.groups.minutes, inputs)) < START_MINUTES + 5
 

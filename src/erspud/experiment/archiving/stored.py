@@ -20,8 +20,8 @@ class Stored:
         self.slim = slim
         self.results = payload / layout.RESULTS
         self.experiment = read_experiment(payload / layout.EXPERIMENT)
-        for name, path in self.experiment.files.paths.items():
-            if not path.resolve().is_relative_to(payload.resolve()):
+        for name, file in self.experiment.files.paths.items():
+            if not file.resolve().is_relative_to(payload.resolve()):
                 raise InputError(f"the archive lacks its input {self.experiment.files.shown[name]}")
         found = (path.relative_to(self.results).as_posix() for path in self.results.glob(f"{STORE}/**/*.nc"))
         self.paths = {_without_revisions(path): path for path in sorted(found)}

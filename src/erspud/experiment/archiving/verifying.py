@@ -56,7 +56,7 @@ def verify_archive(
         if faults := list(stored.faults()):
             return faults
         say(f"Checksums: all {len(bag.entries):,} files match.")
-        found = []
+        found: list[str] = []
         tasks = [task for entry in stored.experiment.entries for _, task in stored.tasks(entry)]
         if all((stored.results / task.result).exists() for task in tasks):
             found += _table_differences(stored, tolerance, bag.info.get(layout.VERSION_FIELD))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from erspud.experiment.storage.paths import split, stage_of
 
-# A batch aims at this share of the sweep, but at no more than an hour, which is what a failure can cost.
+# A sweep aims at so many batches, but of no more than an hour, which is what a failure can cost.
 BATCHES = 80
 LONGEST_SECONDS = 3600
-# Every member is named on its job's command line.
-MOST_MEMBERS = 1000
+# Snakemake's check that a group is ready takes time cubic in its size.
+MOST_MEMBERS = 300
 
 # The parts of a block that is too long for one batch. Each needs only the parts before it.
 _SAMPLING, _SOLVING, _SCORING = range(3)
@@ -27,7 +27,8 @@ def plan_batches(members: Iterable[Member], shortest_seconds: float) -> list[lis
     """Batches of about equal length, none of which waits, even indirectly, for itself."""
     members = sorted(members)
     total = sum(member.seconds for member in members)
-    aim = max(shortest_seconds, min(total / BATCHES, LONGEST_SECONDS))
+    filled_by_time = max(BATCHES - len(members) / MOST_MEMBERS, BATCHES / 4)
+    aim = max(shortest_seconds, min(total / filled_by_time, LONGEST_SECONDS))
     kinds: dict[tuple[int, int], list[list[Member]]] = defaultdict(list)
     for part, unit in _units(members, aim):
         kinds[part, unit[0].threads].append(unit)

@@ -45,7 +45,7 @@ class Groups:
         members = list(map(self.member, paths))
         batches = plan_batches(members, self.shortest_seconds) if workflow.is_main_process else [members]
         workflow.register_resource(LANE, 1)
-        places = {}
+        places: dict[str, tuple[str, int]] = {}
         for index, batch in enumerate(batches):
             name = f"batch{index}"
             # Without this, only jobs that are connected by their files would be submitted together.
