@@ -52,6 +52,8 @@ WITH_NAMES = {
     "empty first column": indexed([""] * 5, NAMED),
     "NumPy header and footer": "# made today\n# a b c\n" + CSV.replace(",", " ") + "# the end\n",
     "pandas": indexed(["", 0, 1, 2, 3], NAMED),
+    "remarks": "a,b,c,note\n"
+    + CSV.replace("\n", ",checked\n", 1).replace("5\n", "5,\n").replace("7\n", "7,\n"),
     "pandas twice": indexed(["", 0, 1, 2, 3], indexed(["Unnamed: 0", 7, 3, 9, 1], NAMED)),
     "R write.csv": '"","a","b","c"\n' + indexed(R_ROWS),
     "R write.csv2": '"";"a";"b";"c"\n' + indexed(R_ROWS, EUROPEAN[6:], ";"),
@@ -140,6 +142,8 @@ def test_whatever_pandas_writes_is_read_to_the_last_bit(
         ("−1.5,−2.5,−3.5\n" + CSV, "line 1, column 1.*ordinary minus"),
         ("a,b\n" + indexed(["1.5%", "2.5%", "3.5%"], "1\n2\n3"), "line 2, column 1.*not a plain number"),
         ("a,b\n" + indexed(["1.5 V", "2.5 V", "3.5 V"], "1\n2\n3"), "line 2, column 1.*'1.5 V'"),
+        (indexed(["", "x", "y", "z", "Total"], NAMED), "last row is called 'Total'"),
+        ("a,b,c\n1.5,x,2\n2.5,y,3\n", r"line 2, column 2 \(b\): 'x' is text"),
         (NAMED + NAMED, "line 6, column 1.*'a' is text"),
         ("(1+2j) (3+0j)\n(0+0j) (1-1j)\n", "line 1, column 1.*complex"),
         ("1,234\t987\n12\t2,500\n3\t4\n", "decimal mark or a thousands separator"),

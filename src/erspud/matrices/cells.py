@@ -7,8 +7,8 @@ from pathlib import Path
 
 NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 MISSING = re.compile(r"|na|n/a|nan|null|none|<na>|#[a-z/]+0?[!?]|#n/a", re.IGNORECASE)
-# 1,234.5, (2.5), 12.5% and the like: never a name, so they are reported instead of passing for labels.
-DRESSED_NUMBER = re.compile(r"\W*\d+([,.\s]\d{3})*[.,]\d+\W*")
+# 1,234.5, (2.5), 12.5%, 1.5D+00: never names, so they are reported instead of passing for labels.
+DRESSED_NUMBER = re.compile(r"\W*\d+([,.\s]\d{3})*[.,]\d+(\W*|D[-+]\d+)")
 COMPLEX = re.compile(r"\(?[-+\d.e\s]*\d(i|j|im)\)?", re.IGNORECASE)
 # Headings of columns that say which row this is. A spreadsheet or pandas adds units or its own placeholder.
 INDEX_NAME = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from statistics import median_high
 
@@ -134,18 +134,17 @@ def _names(above: list[Row], data: list[Row]) -> Row | None:
 
 
 def _label_columns(names: Row | None, data: list[Row], blank: list[int]) -> list[int]:
-    """Leading columns of text, an unnamed first column, and those whose heading marks an index."""
+    """Text at either edge, an unnamed first column, and the columns whose heading marks an index."""
     columns = sorted(set(range(len(data[0]))) - set(blank))
-    labels = [column for column in columns if names and INDEX_NAME.fullmatch(names[column])]
-    for column in columns:
-        heading = names[column] if names and column == columns[0] else None
-        if heading in ("", "t") or not any(_is_amount(row[column]) for row in data):
-            if not any(row[column] for row in data):
-                break
-            labels.append(column)
-        elif column not in labels:
-            break
-    return sorted(set(labels))
+    labels = {column for column in columns if names and INDEX_NAME.fullmatch(names[column])}
+    if names and names[columns[0]] in ("", "t"):
+        labels.add(columns[0])
+
+    def is_label(column: int) -> bool:
+        cells = [row[column] for row in data]
+        return column in labels or (any(cells) and not any(map(_is_amount, cells)))
+
+    return sorted({*labels, *takewhile(is_label, columns), *takewhile(is_label, reversed(columns))})
 
 
 def _is_amount(cell: str) -> bool:

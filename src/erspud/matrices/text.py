@@ -18,6 +18,7 @@ MAX_BYTES = 4 * 2**30
 BATCH_CELLS = 50_000
 # So many evenly spaced numbers are an axis; no mixture of sparse sources gives them.
 AXIS_LENGTH = 10
+TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
@@ -36,6 +37,7 @@ def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
         coords["column"] = ("column", _numbers_if_possible([layout.names[column] for column in kept], layout))
     table = xr.DataArray(values.reshape(-1, len(kept)), coords, ("row", "column"))
     check_shape(table.shape, str(path))
+    _refuse_totals(table, path)
     return _without_axes(table, path), None
 
 
@@ -119,7 +121,7 @@ def _cause(cell: str, decimal_comma: bool) -> str:
         return "is complex; only real matrices can be factored"
     if DRESSED_NUMBER.fullmatch(cell):
         return "is not a plain number; save it with an ordinary minus and no symbols or thousands separators"
-    return "is text, not a number; only the leading columns may hold labels"
+    return "is text, not a number; labels need a whole column at the table's edge"
 
 
 def _row_coordinates(labels: dict[int, list[str]], layout: Layout) -> dict[str, Any]:
@@ -144,6 +146,15 @@ def _numbers_if_possible(labels: list[str], layout: Layout) -> np.ndarray:
         )
     except ValueError:
         return np.array(labels, dtype=object)
+
+
+def _refuse_totals(table: xr.DataArray, path: Path) -> None:
+    """A spreadsheet's closing row or column would pass for one more sample or feature."""
+    for dim in ("row", "column"):
+        if dim in table.coords and (last := str(table[dim][-1].item())).lower().rstrip(":") in TOTALS:
+            raise InputError(
+                f"{path}: the last {dim} is called {last!r}; remove it, or rename it if it is data"
+            )
 
 
 def _without_axes(table: xr.DataArray, path: Path) -> xr.DataArray:

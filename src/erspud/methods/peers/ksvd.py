@@ -8,8 +8,9 @@ from erspud.methods.peers.whitened import on_whitened
 
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
-# So is an atom that explains less than this share of the average, while as much is left unexplained.
+# So is an unused atom, and every few sweeps one that explains less than this share of the average.
 IDLE = 0.3
+REVIEW_EVERY = 10
 EXACT = 1e-10
 
 
@@ -23,20 +24,21 @@ def run(
         D = Z[:, rng.choice(nonzero, len(Z), replace=False)]
         D /= np.linalg.norm(D, axis=0)
         for most in [k] if k else range(1, max(2, len(Z) // 3 + 1)):
-            for _ in range(iterations):
-                if _sweep(D, Z, most) <= EXACT * np.linalg.norm(Z):
+            for sweep in range(1, iterations + 1):
+                review = sweep % REVIEW_EVERY == 0 and sweep < iterations
+                if _sweep(D, Z, most, IDLE if review else 0) <= EXACT * np.linalg.norm(Z):
                     return D
         return D
 
     return on_whitened(Y, learn) if whiten else Factors.from_dictionary(Y, learn(Y))
 
 
-def _sweep(D: np.ndarray, Y: np.ndarray, most: int) -> float:
+def _sweep(D: np.ndarray, Y: np.ndarray, most: int, idle_share: float) -> float:
     """Code Y, update D in place, and return the norm of the residual."""
     X = pursue(D, Y, most)
     residual = np.ascontiguousarray((Y - D @ X).T)
     energy = np.einsum("ij,ij->i", X, X)
-    idle = energy <= min(IDLE * energy.mean(), 2 * np.vdot(residual, residual))
+    idle = energy <= idle_share * energy.mean()
     for atom, row in enumerate(X):
         users = np.flatnonzero(row)
         overlap = np.abs(D[:, atom] @ D[:, :atom]).max(initial=0)
