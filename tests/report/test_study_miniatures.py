@@ -1,0 +1,121 @@
+"""Each shipped study, shrunk, through the real stages to its report."""
+
+import html
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+
+from erspud.experiment.planning.plan import read_experiment
+from erspud.experiment.stages.jobs import run_stage
+from erspud.experiment.summary import draw_report, write_summary
+from erspud.report.studies import STUDIES
+
+CONFIG = Path(__file__).parents[2] / "config"
+
+
+def miniature(name, results, trials=3, sizes=None, **overrides):
+    """The study at its two smallest sizes, with three steps in a range. Returns its summary and its text."""
+    grid = yaml.safe_load((CONFIG / f"{name}.yaml").read_text(encoding="utf-8"))["grid"]
+    grid = grid if isinstance(grid, list) else [grid]
+    smallest = min(part["n"][0] if isinstance(part["n"], list) else part["n"] for part in grid)
+    parts = [
+        {key: value | {"steps": 3} if isinstance(value, dict) else value for key, value in part.items()}
+        | {"n": sizes or part["n"][:2]}
+        for part in grid
+        if sizes or part["n"][0] <= 1.5 * smallest
+    ]
+    overrides |= {"grid": parts, "trials": trials, "figures": []}
+    experiment = read_experiment(CONFIG / f"{name}.yaml", overrides=overrides)
+    for *_, task in experiment.tasks(results):
+        for file in task.files.values():
+            if not (results / file).exists():
+                (results / file).parent.mkdir(parents=True, exist_ok=True)
+                run_stage(str(results / file))
+    summary = write_summary(experiment, results)
+    draw_report(results / name)
+    page = (results / name / "report.html").read_text(encoding="utf-8")
+    assert list((results / name / "figures").glob("*.pdf"))
+    text = html.unescape(re.sub(r"<[^>]*>", " ", page))
+    assert not re.search(r"\bnan\b", text)
+    return summary, re.sub(r"\s+", " ", text)
+
+
+def ends(summary, axis):
+    """The success rates at the first and the last value of an axis, over all sizes."""
+    values = summary.groupby(["n", "method", "values"])[axis]
+    return tuple(summary["success"][summary[axis] == values.transform(end)].mean() for end in ("min", "max"))
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_study_ships_a_valid_file(name):
+    settings = read_experiment(CONFIG / f"{name}.yaml").settings
+    assert settings.name == settings.study == name
+
+
+def test_spielman(tmp_path):
+    summary, text = miniature("spielman", tmp_path, methods=["single-column"])
+    assert ends(summary, "k") == (1, 0)
+    assert "our boundary less the published one" in text
+
+
+@pytest.mark.skipif(not (find_spec("spams") and find_spec("picard")), reason="needs the peers extra")
+def test_peers(tmp_path):
+    summary, text = miniature("peers", tmp_path, trials=1, sizes=[8])
+    errors = summary.query("noise == 0 and theta == 0.1").set_index("method")["error"]
+    assert errors["all-pairs"] < 1e-9 < errors["fastica"]
+    assert "Least squares on the true X has error" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "claim"), [("sample-complexity", "Conjecture 3"), ("very-sparse", "Theorem 5")]
+)
+def test_more_samples_bring_success(tmp_path, name, claim):
+    summary, text = miniature(name, tmp_path, trials=5)
+    few, many = ends(summary, "p")
+    assert few < 0.5 < many
+    assert f"{claim} allows n ln n" in text
+
+
+def test_pairing(tmp_path):
+    summary, text = miniature("pairing", tmp_path, sizes=[10])
+    few, many = ends(summary, "p")
+    assert few < 0.5 < many
+    assert "rademacher: at n = 10, random-pairs needs" in text
+
+
+def test_sparsity(tmp_path):
+    summary, text = miniature(
+        "sparsity", tmp_path, methods=[{"name": "adaptive-pairs", "budget": 500}], trials=2
+    )
+    sparse, dense = ends(summary, "theta")
+    assert dense < 0.5 < sparse
+    assert "the fitted α is" in text
+    assert "outside the theorems" in text
+
+
+def test_rectangular(tmp_path):
+    summary, text = miniature("rectangular", tmp_path, sizes=[10, 12])
+    few, many = ends(summary, "p")
+    assert few < 0.5 < many
+    assert "Theorem 6 allows" in text
+    singular = summary.query("dictionary == 'identity' and n == 10")["singular"]
+    assert singular.mean() == pytest.approx(1 / 2, abs=0.05)  # the share among 2 × 2 sign matrices
+
+
+def test_uniqueness(tmp_path):
+    summary, text = miniature("uniqueness", tmp_path)
+    measured = summary.query("method == 'uniqueness'")
+    assert (measured["sparsest"] <= measured["unique"]).all()
+    assert 0 < measured["unique"].mean() < 1
+    assert "all-pairs recovered A in" in text
+
+
+def test_concentration(tmp_path):
+    summary, text = miniature("concentration", tmp_path)
+    by_p = summary.query("n == 8").groupby("p")["deviation"].median()
+    assert by_p.iloc[-1] < 0.1 < by_p.iloc[0]
+    assert "agrees μ_max is 1 times p θ" in text
+    assert "disagrees μ_min is" in text
