@@ -149,6 +149,15 @@ def test_sweep_of_too_many_shards_is_refused_before_it_is_planned(project):
     assert "Building DAG" not in project.output
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"), [(["--cell", "n=7"], "no cell of e matches n=7"), (["--bogus"], "--bogus")]
+)
+def test_mistake_gets_one_line(project, flags, message):
+    assert project.run(*flags, succeeds=False) == {}
+    (line,) = project.output.splitlines()
+    assert message in line
+
+
 def test_stored_problem_is_the_one_that_sample_gives(undisturbed):
     A, X, Y = erspud.sample(5, 0.2, 200, trial=1)
     for name, matrix in {"A": A, "X": X, "Y": Y}.items():

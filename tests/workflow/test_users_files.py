@@ -93,7 +93,7 @@ def test_measures_noise_augment_and_hopeless_cells(project):
         grid=[
             {"n": 5, "theta": 0.2, "p": 100, "noise": [0, 1e-3], "measures": ["uniqueness"]},
             {"n": 7, "m": 4, "k": 1, "p": 80, "methods": [{"name": "all-pairs", "rectangular": "augment"}]},
-            {"n": 5, "theta": [1e-9, 0.5], "p": [1, 3]},
+            {"n": 5, "theta": [1e-9, 0.5], "p": [1, 3], "methods": [{"name": "all-pairs", "rank": 2}]},
         ],
     )
     assert project.run() == {

@@ -1,6 +1,9 @@
 """`erspud run`: Snakemake on the shipped workflow, in this process."""
 
 import json
+import sys
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +34,29 @@ def run(
         raise InputError(f"put the experiment file first: erspud run CONFIG {config} ...")
     read_yaml(config)  # Snakemake reads it too, and explains a broken file less well.
 
-    from snakemake.cli import main
+    sys.exit(0 if _snakemake(_arguments(config, flags or [], cell, results, profile)) else 1)
 
-    main(_arguments(config, flags or [], cell, results, profile))
+
+def _snakemake(arguments: list[str]) -> bool:
+    """Snakemake's own `main`, without its note on profiles or, after a bad flag, its pages of usage."""
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
+
+    try:
+        with redirect_stderr(StringIO()) as printed:
+            parser, parsed = parse_args(arguments)
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        complaint = printed.getvalue().rpartition("error: ")[2].strip()
+        raise InputError(
+            f"{complaint or 'bad flags'}; see `erspud run --help` and `snakemake --help`"
+        ) from None
+    try:
+        return args_to_api(parsed, parser)
+    except Exception as error:
+        print_exception(error)
+        return False
 
 
 def _arguments(

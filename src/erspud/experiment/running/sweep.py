@@ -35,7 +35,9 @@ class Sweep:
         given = {key: self.overrides.pop(key) for key in _RUN_KEYS if key in self.overrides}
         self.results = Path(str(given.get("results", "results")))
         self.selection = given.get("cell")
-        shard_seconds = float(given.get("shard_seconds", costs.SHARD_SECONDS))
+        shard_seconds = given.get("shard_seconds", costs.SHARD_SECONDS)
+        if not (isinstance(shard_seconds, int | float) and shard_seconds > 0):
+            sys.exit(f"erspud: shard_seconds = {shard_seconds!r} must be a number above 0")
         self.stages = Declarations(workflow, self.results, shard_seconds)
         demo = Path(str(workflow.current_basedir)).parent / "config" / "demo.yaml"
         self.configs = workflow.config_settings.configfiles or [demo]

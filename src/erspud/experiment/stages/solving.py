@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from erspud.errors import InputError
 from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.packing import Output
 from erspud.experiment.storage.paths import Task
@@ -33,7 +34,16 @@ def solve_trials(task: Task, Ys: np.ndarray, threads: int, files: UserFiles) -> 
     from erspud.methods.running import run_method
 
     name, options = warm_method(task)
-    return [timed(run_method, name, Y, rng, threads, **options) for Y, rng in trials]
+
+    def run(Y: np.ndarray, rng: np.random.Generator) -> Output:
+        try:
+            return run_method(name, Y, rng, threads, **options)
+        except InputError as error:
+            if task.cell.data:
+                raise
+            return Factors.failed(Y, str(error))  # such as a `rank` that this trial's X falls short of
+
+    return [timed(run, Y, rng) for Y, rng in trials]
 
 
 def warm_method(task: Task) -> tuple[str, dict[str, Any]]:
