@@ -5,6 +5,7 @@ rule archive:
     """One zip for a paper."""
     input:
         sweep.targets,
+        rules.summary.output,
     output:
         protected(sweep.folder / f"{sweep.folder.name}.zip"),
     log:
@@ -18,6 +19,7 @@ rule archive_slim:
     """The same without the sampled X, A and Y."""
     input:
         sweep.targets,
+        rules.summary.output,
     output:
         protected(sweep.folder / f"{sweep.folder.name}-slim.zip"),
     log:

@@ -55,13 +55,13 @@ def test_the_full_form_is_a_valid_bag_of_results_inputs_and_code(study, unpack):
     assert not (full.data / "unrelated.py").exists()
     assert len(pd.read_csv(full.data / "results/e/summary.csv")) == 2 * (2 * 3 + 2 + 2)
     assert (full.data / "results/e/report.html").exists()
-    assert (full.data / "code/erspud/l1/solver.py").read_text() == (
+    assert (full.data / "source-code/erspud/l1/solver.py").read_text() == (
         Path(erspud.__file__).parent / "l1/solver.py"
     ).read_text()
-    assert (full.data / "code/erspud/shipped/workflow/Snakefile").exists()
-    assert tomllib.loads((full.data / "code/pyproject.toml").read_text())["project"]["version"] == version(
-        "erspud"
-    )
+    assert (full.data / "source-code/erspud/shipped/workflow/Snakefile").exists()
+    assert tomllib.loads((full.data / "source-code/pyproject.toml").read_text())["project"][
+        "version"
+    ] == version("erspud")
     pins = (full.data / "requirements.txt").read_text().split()
     assert {f"{name}=={version(name)}" for name in ("numpy", "llvmlite", "snakemake")} <= set(pins)
     assert not any(pin.startswith(("erspud", "ruff")) for pin in pins)
@@ -154,15 +154,15 @@ def test_a_path_in_the_users_own_files_is_refused_unless_allowed(tiny, tmp_path,
 
 
 def test_inputs_of_one_name_stay_apart(tiny, tmp_path):
-    for seed, folder in enumerate(("a", "code")):
+    for seed, folder in enumerate(("a", "results")):
         Path(folder).mkdir()
         pd.DataFrame(erspud.sample(3, 0.4, 20, seed=seed)[2]).to_csv(
             f"{folder}/Y.csv", header=False, index=False
         )
-    archive(tiny(data=[str(tmp_path / "a/Y.csv"), "code/Y.csv"]))
+    archive(tiny(data=[str(tmp_path / "a/Y.csv"), "results/Y.csv"]))
     shutil.unpack_archive("e.zip")
     copies = {path.read_bytes() for path in Path("e/data/inputs").glob("*/Y.csv")}
-    assert copies == {Path("a/Y.csv").read_bytes(), Path("code/Y.csv").read_bytes()}
+    assert copies == {Path("a/Y.csv").read_bytes(), Path("results/Y.csv").read_bytes()}
 
 
 @pytest.mark.parametrize(

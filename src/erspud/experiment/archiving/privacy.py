@@ -22,7 +22,9 @@ def check_private(payload: Path, folders: Iterable[Path]) -> None:
     erspud writes none of them, but a plug-in, an option or a matrix's metadata may hold one.
     """
     places = {folder.resolve() for folder in (*folders, Path.home(), Path.cwd(), Path(sys.prefix))}
-    private = {f"{place}/" for place in {*places, Path.home()} if place.name}
+    # /usr and /tmp say nothing of anyone.
+    private = {f"{place}/" for place in places if len(place.parts) > 2}
+    private |= {f"{Path.home()}/"} - {"//"}
     private |= {*_absolute_paths(read_yaml(payload / EXPERIMENT)), *_host_names()}
     needles = {
         spelling.encode(): text for text in sorted(private) for spelling in (text, quote(text, safe=""))
