@@ -8,15 +8,18 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import psutil
 from harness import parser, print_table, timed
-from sweeps import configure, measure, tiny_grid
+from sweeps import configure, measure, start, tiny_grid
 
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.stages.jobs import run_stage
+from erspud.experiment.storage import store
 
 
 def stage_times(folder: Path) -> list[dict[str, object]]:
@@ -30,10 +33,34 @@ def stage_times(folder: Path) -> list[dict[str, object]]:
     return [{"file": f"{stage}.nc", "CPU ms": 1e3 * median(each)} for stage, each in times.items()]
 
 
+def large_trial(folder: Path, seed: int, theta: float) -> dict[str, object]:
+    """All 2.65 million pairs at n = 100, on one core. Memory is that of Snakemake and its worker together."""
+    configure(folder, seed=seed, trials=1, grid={"n": 100, "theta": theta, "p": 2303}, methods=["all-pairs"])
+    began, run, peak = time.perf_counter(), start(folder, "run", "--cores", "1", "--until", "score"), 0
+    while run.poll() is None:
+        with suppress(psutil.Error):
+            main = psutil.Process(run.pid)
+            peak = max(peak, sum(each.memory_info().rss for each in (main, *main.children())))
+        time.sleep(0.05)
+    if run.returncode:
+        sys.exit((folder / "output.txt").read_text())
+    (candidates,), (score,) = folder.rglob("candidates.nc"), folder.rglob("score.nc")
+    row = {"theta": theta, "seconds": time.perf_counter() - began, "error": store.read(score)["error"].item()}
+    sizes = {"peak memory, MiB": peak / 2**20, "candidates, MB": candidates.stat().st_size / 1e6}
+    return row | sizes | {"targets": "< 1024 MiB, < 20 MB"}
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--cells", type=int, default=100, help="a multiple of 20; each is six jobs")
+    arguments.add_argument(
+        "--large", type=float, metavar="THETA", help="run one all-pairs trial at n = 100 instead; try 0.04"
+    )
     given = arguments.parse_args()
+    if given.large:
+        with TemporaryDirectory() as scratch:
+            print_table("One large trial", [large_trial(Path(scratch), given.seed, given.large)], given.seed)
+        return
     importing = timed(lambda: subprocess.check_call([sys.executable, "-c", "import xarray, netCDF4"]), 5)[0]
     rows = []
     with TemporaryDirectory() as scratch:

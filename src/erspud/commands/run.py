@@ -1,6 +1,7 @@
 """`erspud run`: Snakemake on the shipped workflow, in this process."""
 
 import json
+import re
 import sys
 from contextlib import redirect_stderr
 from io import StringIO
@@ -40,7 +41,7 @@ def run(
 def _snakemake(arguments: list[str]) -> bool:
     """Snakemake's own `main`, without its note on profiles or, after a bad flag, its pages of usage."""
     from snakemake.cli import args_to_api, parse_args
-    from snakemake.exceptions import print_exception
+    from snakemake.exceptions import CliException, print_exception
 
     try:
         with redirect_stderr(StringIO()) as printed:
@@ -48,10 +49,9 @@ def _snakemake(arguments: list[str]) -> bool:
     except SystemExit as stop:
         if not stop.code:
             raise
-        complaint = printed.getvalue().rpartition("error: ")[2].strip()
-        raise InputError(
-            f"{complaint or 'bad flags'}; see `erspud run --help` and `snakemake --help`"
-        ) from None
+        raise InputError(re.split(r"(?i)\berror: ", printed.getvalue())[-1].strip()) from None
+    except CliException as error:
+        raise InputError(str(error)) from None
     try:
         return args_to_api(parsed, parser)
     except Exception as error:
