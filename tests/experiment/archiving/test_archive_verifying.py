@@ -31,9 +31,9 @@ def test_a_sound_archive_verifies_and_lists_its_plugins(study, form, capsys):
 
 
 def test_it_runs_no_plugin_and_leaves_nothing_behind(study, tmp_path):
-    # A copy of the package without its bytecode, so that anything cached beside the code would show.
+    # A copy of the package without its bytecode and one compiled kernel, so that any caching would show.
     package = Path(erspud.__file__).parent
-    shutil.copytree(package, tmp_path / "erspud", ignore=shutil.ignore_patterns("*.pyc"))
+    shutil.copytree(package, tmp_path / "erspud", ignore=shutil.ignore_patterns("*.pyc", "precision.*.nb?"))
     (tmp_path / "home").mkdir()
     before = set(tmp_path.rglob("*"))
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("XDG", "NUMBA"))}

@@ -49,7 +49,8 @@ def copy(source: Path, target: Path) -> None:
 
 
 def write_yaml(content: dict[str, Any], path: Path) -> None:
-    path.write_text(yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    text = yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    path.write_text(text, encoding="utf-8")
 
 
 def _place(written: Path, digest: str) -> Path:
