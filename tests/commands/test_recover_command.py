@@ -71,6 +71,15 @@ def test_a_failure_is_written_and_exits_nonzero(recover, Y):
     assert result.attrs["reason"] in printed
 
 
+@pytest.mark.parametrize(
+    ("Y", "advice"),
+    [(sample(5, 0.2, 300)[2] + 4, "add --offset"), (sample(10, 0.5, 15)[2], "too few samples")],
+)
+def test_the_likely_remedy_is_suggested(recover, Y, advice):
+    np.save("Y.npy", Y)
+    assert advice in recover("Y.npy", "-o", "out.nc")[1]
+
+
 @pytest.mark.parametrize("existing", ["out.nc", "out.png"])
 def test_existing_output_is_replaced_only_on_request(recover, existing):
     Path(existing).write_text("precious")

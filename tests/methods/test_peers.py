@@ -58,3 +58,12 @@ def test_pursuit_fits_only_what_is_observed(problem):
         norms = np.linalg.norm(D[rows], axis=0)
         expected = orthogonal_mp(D[rows] / norms, Y[rows, j], n_nonzero_coefs=4) / norms
         np.testing.assert_allclose(X[:, j], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", BOUNDS)
+@pytest.mark.parametrize(("n", "theta", "p"), [(3, 1, 1), (1, 0.5, 20), (4, 1, 5), (5, 0.05, 12)])
+@pytest.mark.filterwarnings("error")
+def test_degenerate_data_never_raises(name, n, theta, p):
+    found = dictionary(name, sample(n, theta, p)[2])
+    assert len(found) == n
+    assert np.isfinite(found).all()

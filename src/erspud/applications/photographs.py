@@ -3,14 +3,14 @@
 from functools import cache
 
 import numpy as np
-from skimage import color, data, img_as_float
+from skimage import color, data, util
 
 
 @cache
 def photograph(name: str) -> np.ndarray:
     """In grey levels from 0 to 1, read-only."""
     picture = getattr(data, name)()
-    grey = color.rgb2gray(picture) if picture.ndim == 3 else img_as_float(picture)
+    grey = color.rgb2gray(picture) if picture.ndim == 3 else util.img_as_float(picture)
     grey.flags.writeable = False
     return grey
 

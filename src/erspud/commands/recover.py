@@ -1,6 +1,7 @@
 """`erspud recover`: factor the matrix in one file."""
 
 import os
+from math import ceil, log
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -69,7 +70,9 @@ def recover(
     from erspud.factoring import recovery
 
     result = recovery.recover(Y, method, seed, threads, offset=offset, transform=transform, **options)
-    print(_describe_result(result, Y.shape, "rank" in options, offset or transform is not None), flush=True)
+    print(_describe_result(result), flush=True)
+    if advice := _advice(result, Y):
+        print(f"          {advice}")
     dataset = result.to_xarray().assign_attrs(Y.attrs, source=file.name)
     _check_outputs(file, output, picture, overwrite)  # again, since the recovery may have taken hours
     with replacing(output) as temporary:
@@ -121,8 +124,8 @@ def _describe_input(file: Path, Y: "xarray.DataArray") -> str:
     return "\n".join(lines)
 
 
-def _describe_result(result: "Recovery", shape: tuple[int, ...], rank_given: bool, prepared: bool) -> str:
-    lines = [f"Rank      {result.rank} ({'as given' if rank_given else 'estimated'})"]
+def _describe_result(result: "Recovery") -> str:
+    lines = [f"Rank      {result.rank} ({'as given' if 'rank' in result.settings else 'estimated'})"]
     density = result.diagnostics["density"]
     if result.rank and density.min() >= 0:
         after = f" after {result.settings['transform']}" if result.settings["transform"] else ""
@@ -131,10 +134,20 @@ def _describe_result(result: "Recovery", shape: tuple[int, ...], rank_given: boo
             f"({density.min():.1%} to {density.max():.1%} by atom)"
         )
     lines.append(f"Status    {result.status}: {result.reason}")
-    if result.status == "failed" and shape[1] < 10 * max(result.rank, 1):
-        lines.append(f"          {shape[1]} samples are probably too few: m atoms usually take 5 m ln m")
-    if result.status == "failed" and not prepared:
-        lines.append(
-            "          for a recording or a picture, try --offset, --transform diff or --transform dct"
-        )
     return "\n".join(lines)
+
+
+def _advice(result: "Recovery", Y: "xarray.DataArray") -> str:
+    """The likeliest remedy for a result that is not exact, if there is one."""
+    if result.status == "exact" or not result.rank:
+        return ""
+    usual = ceil(5 * result.rank * log(result.rank))
+    if result.status == "failed" and Y.sizes["sample"] < usual:
+        return f"There may be too few samples: {result.rank} atoms usually take about {usual:,}."
+    if result.settings["transform"]:
+        return ""
+    if result.offset is None and (abs(Y.mean("sample")) > 0.5 * Y.std("sample")).any():
+        return "The features' means are far from zero. If that is a baseline, add --offset."
+    if result.status == "failed":
+        return "A recording or a picture may be sparse only with --transform diff or --transform dct."
+    return ""

@@ -22,7 +22,7 @@ def read_npy(path: Path, variable: str | None) -> tuple[Any, None]:
             f"{path} holds pickled Python objects, which are never loaded; save the array with dtype=float"
         )
     records = dtype.names is not None and len(shape) == 1
-    check_shape((*shape, len(dtype)) if records else shape, str(path))
+    check_shape((*shape, len(dtype.names or ())) if records else shape, str(path))
     array = np.load(path, allow_pickle=False)
     return pd.DataFrame(array) if records else array, None
 

@@ -92,7 +92,8 @@ def _restoration_scores(rows: pd.DataFrame) -> Section:
     scores = rows.pivot_table("psnr", ["task", "level", "photograph"], "label", sort=False).dropna()
     means = scores.groupby(["task", "level"], sort=False).mean()
     tasks = list(means.index.unique("task")) if len(means) else list(rows["task"].unique())
-    reference, findings = scores.columns[0], []
+    reference = scores.columns[0]
+    findings: list[Finding] = []
     figure, panels = style.panels(len(tasks), height=2.1)
     for axes, (task, curves) in zip(panels, means.groupby("task", sort=False), strict=False):
         curves = curves.droplevel("task").sort_index()

@@ -34,6 +34,7 @@ def draw_atoms(result: xr.Dataset, path: Path) -> None:
         notes = [f"Status: {result.attrs['status']}"]
         notes += [f"the {shown} strongest of {atoms} atoms"] * (shown < atoms)
         notes += ["? marks an atom that failed its checks"] * (not result["trusted"][:shown].all())
+        figure.align_ylabels(grid[:, 0])
         figure.suptitle("; ".join(notes))
         figure.savefig(path, format="png", dpi=150)
 

@@ -69,9 +69,8 @@ def _separation(given: dict[str, Any]) -> Variables:
     from erspud.applications.separation import separate
 
     method = _TimedMethod(given)
-    result = separate(
-        given["mixed"].split("+"), *(given[key] for key in ("size", "noise", "seed", "trial")), method
-    )
+    names = given["mixed"].split("+")
+    result = separate(names, given["size"], given["noise"], given["seed"], given["trial"], method)
     variables = _scalars(error=result.error, seconds=method.seconds)
     if given["trial"] == 0:
         step = -(-given["size"] // STORED_SIDE)

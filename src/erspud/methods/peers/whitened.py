@@ -13,6 +13,8 @@ def on_whitened(Y: np.ndarray, learn: Callable[[np.ndarray], np.ndarray]) -> Fac
 
     Y is not centred: the model's mean is zero, and removing a sample mean would fill in the zeros of X.
     """
+    if Y.shape[1] <= len(Y):
+        return Factors.failed(Y, "there are no more samples than atoms")
     whitening = whiten(Y)
     if whitening.rank < len(Y):
         return Factors.failed(Y, f"Y has rank {whitening.rank}, not {len(Y)}")
