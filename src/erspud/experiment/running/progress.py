@@ -41,6 +41,7 @@ class Monitor(logging.Handler):
         if self.shows_progress and self.bar.console.is_terminal:
             self.bar.start()
         _LOGGER.addHandler(self)
+        logging.raiseExceptions = False  # on a full disk, each line of the log would bring a traceback
 
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "event", None) != "job_finished":

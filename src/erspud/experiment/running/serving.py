@@ -1,5 +1,6 @@
 """The worker's side: run the jobs that arrive, one at a time, and die with the parent."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -36,8 +37,9 @@ def _run(function: str, arguments: tuple[Any, ...], log: str) -> str:
             traceback.print_exc()
         if isinstance(error, InputError):
             return str(error)
-        if isinstance(error, OSError):
-            return f"{error}; check for free disk space and run again"
+        for cause in (error, error.__context__):  # matplotlib fails again while it cleans up
+            if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                return f"{cause.strerror} in {Path(log).parent}; free some disk space and run again"
         return f"a job failed with {type(error).__name__}: {error}; see {log}"
     return ""
 

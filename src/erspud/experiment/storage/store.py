@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -98,8 +99,9 @@ def replacing(path: Path) -> Iterator[Path]:
                 path.with_name(name).unlink(missing_ok=True)
         yield temporary
         temporary.replace(path)
-    except (OSError, RuntimeError) as error:  # netCDF4 reports a full disk as a RuntimeError
-        cause = getattr(error, "strerror", None) or error
+    except (OSError, RuntimeError) as error:  # netCDF4 misreports a full disk as one or the other
+        is_full = path.parent.is_dir() and not shutil.disk_usage(path.parent).free
+        cause = "no space left" if is_full else getattr(error, "strerror", None) or error
         raise InputError(
             f"could not write {path} ({cause}); check for free disk space and run again"
         ) from None
