@@ -12,6 +12,7 @@ import yaml
 import erspud
 from erspud.experiment.archiving.packing import write_archive
 from erspud.experiment.planning.plan import read_experiment
+from erspud.experiment.stages.applications import run_application
 from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.storage import store
 
@@ -42,6 +43,8 @@ def compute(config):
         for path in task.files.values():
             if not (results / path).exists():
                 run_stage(str(results / path), 1, experiment.files)
+    for path in experiment.application_files:
+        run_application(str(results / path))
     return experiment, results
 
 
@@ -110,4 +113,4 @@ class Unpacked:
 
 @pytest.fixture
 def unpack(study, tmp_path):
-    return lambda form="full": Unpacked(study / f"{form}.zip", tmp_path / "else where")
+    return lambda form="full", folder=study: Unpacked(folder / f"{form}.zip", tmp_path / "else where")

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 import erspud
 from erspud.commands.verify import verify
 from erspud.errors import InputError
+from erspud.experiment.archiving.packing import write_archive
 from erspud.experiment.archiving.verifying import SAMPLE_CELLS, Check, choose, verify_archive
 from erspud.experiment.storage.paths import parse_folder
 from erspud.experiment.storage.revisions import REVISIONS
@@ -98,6 +100,18 @@ def test_an_edited_table_fails_the_command_without_any_recomputation(unpack, cap
     with pytest.raises(SystemExit, match="does not verify: 1 difference"):
         verify(slim.zipped(), sample=0)
     assert "method is 'best' in the archive, and 'ours' here" in capsys.readouterr().out
+
+
+def test_applications_are_packed_and_recomputed(tmp_path, compute, unpack):
+    pytest.importorskip("skimage")
+    separation = {"photographs": ["brick", "camera"], "size": 32, "noise": 0, "methods": ["fastica"]}
+    settings = {"trials": 1, "grid": {"n": 3, "k": 1, "p": 20}, "figures": []}
+    (tmp_path / "e.yaml").write_text(json.dumps(settings | {"applications": {"separation": separation}}))
+    write_archive(*compute(tmp_path / "e.yaml"), tmp_path / "slim.zip", slim=True)
+    slim = unpack("slim", tmp_path)
+    slim.alter(slim.file("separation.nc"), "error", lambda error: np.array(error / 2))
+    (found,) = findings(slim.zipped())
+    assert "separation.nc: error is" in found
 
 
 def test_a_dropped_cell_is_named(unpack):

@@ -78,6 +78,11 @@ def guard():
     return foreign_slurm, MARK
 
 
+@pytest.fixture
+def wait():
+    return wait_until
+
+
 @pytest.fixture(scope="session")
 def slurm():
     running = [process.info["name"] for process in psutil.process_iter(["name"])]
@@ -133,5 +138,5 @@ def free_ports(count):
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "Slurm did not get ready in time"
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.2)

@@ -1,5 +1,6 @@
 """The workflow on a real Slurm. Only `make test-slurm` runs it: pytest collects no file of this name."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -14,10 +15,14 @@ NO_ACCOUNTS = ["--slurm-status-command", "squeue", "--slurm-init-seconds-before-
 SITE = [*NO_ACCOUNTS, "--seconds-between-status-checks", "2", "--max-threads", "2"]
 
 PLUGIN = """
-import os, pathlib, signal
+import os, pathlib, signal, time
 
 def fit(Y, rng):
     return Y[:, :len(Y)]
+
+def hang(Y, rng):
+    pathlib.Path("hanging").touch()
+    time.sleep(900)
 
 def die_once(Y, rng):
     if not os.path.exists("died"):
@@ -94,6 +99,35 @@ def test_a_killed_job_is_retried_with_twice_the_memory_and_time(project, submitt
     assert int(second["MinMemoryNode"].removesuffix("M")) == 2 * int(first["MinMemoryNode"].removesuffix("M"))
     assert pd.Timedelta(second["TimeLimit"]) == 2 * pd.Timedelta(first["TimeLimit"])
     assert len(project.summary()) == 4
+
+
+def test_ctrl_c_cancels_the_jobs(project, submitted, wait):
+    project.configure(methods=["mine:hang"])
+    (project.folder / "mine.py").write_text(PLUGIN)
+    flags = ["--profile", "slurm", *SITE, "--set-resources", "solve:mem_mb=3000", "solve:runtime=30"]
+    run = project.start(
+        "run", "e.yaml", *flags, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    wait((project.folder / "hanging").exists, 600)
+    run.send_signal(signal.SIGINT)
+    run.communicate(timeout=120)
+    assert run.returncode
+    wait(lambda: [job["JobState"] for job in submitted()] == ["CANCELLED"])
+    # A batch asks for the largest memory of its stages, and the sum of their times.
+    (job,) = submitted()
+    assert job["MinMemoryNode"] == "3000M"
+    assert pd.Timedelta("1h") <= pd.Timedelta(job["TimeLimit"]) <= pd.Timedelta("70min")
+
+
+def test_applications_are_batched_too(project, submitted):
+    pytest.importorskip("skimage")
+    patches = {"train": "brick", "test": "camera", "count": 500, "size": 32, "methods": ["l4"]}
+    project.configure(
+        applications={"patches": patches | {"denoising": 20, "inpainting": 50, "compression": 4}}
+    )
+    on_cluster(project)
+    assert len(submitted()) <= 2
+    assert len(list(project.results.rglob("restoration.nc"))) == 9
 
 
 def test_results_from_the_cluster_and_a_laptop_merge_by_rsync(project, submitted):
