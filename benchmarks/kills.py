@@ -22,7 +22,7 @@ from sweeps import configure, measure, start
 from erspud.errors import InputError
 from erspud.experiment.storage import store
 
-GRID = {"n": [6, 8], "theta": {"from": 0.1, "to": 0.7, "steps": 10}, "p": 200}
+GRID = {"n": 5, "theta": {"from": 0.1, "to": 0.8, "steps": 8}, "p": 190}
 FLAGS = ("--cores", "2", "--config", "shard_seconds=1e-9")
 FAULTS = {
     "SIGKILL of the main process": lambda run, workers: run.kill(),
@@ -93,12 +93,12 @@ def main() -> None:
     arguments.add_argument("--kills", type=int, default=50)
     given = arguments.parse_args()
     rng = random.Random(given.seed)
-    settings = {"seed": given.seed, "trials": 3, "grid": GRID, "methods": ["all-pairs"]}
+    settings = {"seed": given.seed, "trials": 2, "grid": GRID, "methods": ["all-pairs"]}
     settings["figures"] = [{"kind": "curve", "x": "theta"}]
     kills: Counter[str] = Counter()
     problems: dict[str, Counter[str]] = defaultdict(Counter)
     with TemporaryDirectory() as scratch:
-        measure(configure(Path(scratch, "compiling"), **settings), "run", "--cell", "n=6,theta=0.1")
+        measure(configure(Path(scratch, "compiling"), **settings), "run", "--cell", "theta=0.1")
         reference = configure(Path(scratch, "undisturbed"), **settings)
         seconds = measure(reference, "run", *FLAGS)[0]
         while kills.total() < given.kills:
@@ -108,7 +108,7 @@ def main() -> None:
             )
             while True:
                 fault = list(FAULTS)[kills.total() % len(FAULTS)]
-                struck, found = disturb(folder, rng.uniform(0, 0.8 * seconds), fault)
+                struck, found = disturb(folder, rng.uniform(0, 0.7 * seconds), fault)
                 last = struck or last
                 problems[last] += found
                 if not struck:

@@ -99,9 +99,20 @@ def test_truncated_file_is_refused(stored, kept):
         store.read(stored)
 
 
-def test_one_changed_number_is_noticed(stored):
-    number = store.read(stored)["A"][1, 2, 3]
-    stored.write_bytes(stored.read_bytes().replace(number.tobytes(), (2 * number).tobytes()))
+def test_damage_anywhere_is_noticed(stored):
+    content = stored.read_bytes()
+    for index in range(0, len(content) - 16, 101):
+        stored.write_bytes(content[:index] + bytes([content[index] ^ 8]) + content[index + 1 :])
+        with pytest.raises(InputError, match="is damaged"):
+            store.read(stored)
+
+
+def test_file_saved_again_by_xarray_is_read_only_if_its_numbers_are_unchanged(stored):
+    dataset = xarray.load_dataset(stored)
+    dataset.to_netcdf(stored)
+    np.testing.assert_array_equal(store.read(stored)["A"], dataset["A"])
+    dataset["A"][1, 2, 3] *= 2
+    dataset.to_netcdf(stored)
     with pytest.raises(InputError, match="is damaged"):
         store.read(stored)
 

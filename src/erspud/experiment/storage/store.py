@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,6 +62,9 @@ def write(
     dataset = Record(variables, {**attributes, **stamps}).to_xarray()
     with replacing(Path(path)) as temporary:
         dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
+        seal = _seal(temporary.read_bytes())
+        with temporary.open("ab") as file:
+            file.write(seal)
 
 
 def read(path: str | Path) -> Record:
@@ -68,6 +72,9 @@ def read(path: str | Path) -> Record:
     # Through memory, so that HDF5's file locks, whether a notebook's or a cluster's, play no part.
     content = Path(path).read_bytes()
     try:
+        body, seal = memoryview(content)[:-16], content[-16:]
+        if seal.startswith(b"crc32=") and seal != _seal(body):
+            raise ValueError
         with netCDF4.Dataset("stage", memory=content) as file:
             file.set_auto_maskandscale(False)
             variables = {name: (each.dimensions, each[...]) for name, each in file.variables.items()}
@@ -107,6 +114,15 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _seal(content: bytes | memoryview) -> bytes:
+    """Sixteen bytes for the end of a file, where HDF5 ignores them.
+
+    Some damage sends HDF5 into an endless loop, so it must be found before HDF5 sees the file. The superblock
+    is left out: it has its own checksum, and changes while another program has the file open.
+    """
+    return b"crc32=%010d" % zlib.crc32(memoryview(content)[64:])
 
 
 def _digests(variables: Variables) -> tuple[str, str]:
