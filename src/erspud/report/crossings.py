@@ -19,7 +19,7 @@ def crossings(position: np.ndarray, trial: np.ndarray, success: np.ndarray) -> l
     `low` and `high` are its 95% interval over resamples of whole trials, and reach at least to the grid
     points on either side. Nothing is extrapolated: an estimate or an end beyond the grid is NaN.
     `direction` is `rising` or `falling`; where `bracketed` is false, it is `always` or `never`, for whether
-    more than half the trials succeed.
+    success or failure prevails throughout.
     """
     grid, point = np.unique(position, return_inverse=True)
     trials, draw = np.unique(trial, return_inverse=True)

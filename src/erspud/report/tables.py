@@ -39,7 +39,7 @@ def threshold_text(crossing: pd.Series) -> str:
     """A threshold with its interval, or the reason that there is none."""
     if not crossing["bracketed"]:
         extent = f"from {style.short(crossing['grid_from'])} to {style.short(crossing['grid_to'])}"
-        share = "more than half" if crossing["direction"] == "always" else "at most half"
+        share = "at least half" if crossing["direction"] == "always" else "at most half"
         return f"not bracketed: {share} succeed {extent}"
     low, high = ("beyond the grid" if pd.isna(end) else style.short(end) for end in crossing[["low", "high"]])
     return f"{style.short(crossing['halfway'])} ({low} to {high})"

@@ -14,7 +14,7 @@ from erspud.theory import bounds
 
 DEVIATION = 0.1  # the arguments' c
 CHANCE = 0.5  # of failure, so that a requirement compares with a halfway point
-LOWER_BOUND = "A search finds the worst v, so each deviation is a lower bound on the supremum."
+LOWER_BOUND = "The vectors v come from a search, so each deviation is a lower bound on the supremum."
 
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
@@ -44,6 +44,13 @@ def _deviations(family: scaling.Family, trials: pd.DataFrame) -> Section:
         medians = trials.groupby(["n", "ratio"])[value].median().reset_index()
         constants = scaling.extent(medians[value] * np.sqrt(medians["ratio"]))
         findings.append(Finding(f"The {style.name(value)} is {constants} times √(n ln n / p) in every cell."))
+    points = scaling.halfway_points(
+        trials.assign(success=1.0 * (trials["deviation"] <= DEVIATION)), "p", "rising"
+    )
+    if exponent := scaling.Exponent.fit(points):
+        own = scaling.slope(exponent.n, bounds.chaining(exponent.n, DEVIATION, CHANCE))
+        text = f"Half the trials stay within {DEVIATION:g} μ(v) at {scaling.growth(points)}."
+        findings.append(exponent.against(own, f"{text} Theorem 12's curve has slope {own:.2f}."))
     for axes in grid:
         style.log_scale(axes, "x")
         style.log_scale(axes, "y")
@@ -72,7 +79,7 @@ def _requirements(family: scaling.Family, trials: pd.DataFrame) -> Section:
     needs = {
         "plain union bound": bounds.union_bound(n, points["density"].to_numpy(), DEVIATION, CHANCE),
         "two-level net": bounds.two_level_net(n, DEVIATION, CHANCE),
-        "chaining, with constant 1": bounds.chaining(n, DEVIATION, CHANCE),
+        "chaining (constant 1)": bounds.chaining(n, DEVIATION, CHANCE),
     }
     figure, (axes,) = style.panels(1, height=2.9)
     scaling.draw_thresholds(axes, points, scaling.n_log_n(points), "measured (a lower bound)", style.pen(0))
@@ -98,12 +105,11 @@ def _requirement_findings(
     if exponent is None:
         yield scaling.no_exponent(family)
         return
-    multiples = scaling.extent(points["halfway"] / scaling.n_log_n(points))
-    yield Finding(f"The measured p is {multiples} n ln n; the power of n is {exponent}.")
+    yield Finding(f"The measured p is {scaling.growth(points)}.")
     for argument, need in needs.items():
         own = scaling.slope(exponent.n, need[points["bracketed"]])
         text = f"{scaling.extent(need / points['halfway'])} times the measured p, with slope {own:.2f}."
-        yield exponent.against(own, f"The requirement of {argument} is {text}")
+        yield exponent.against(own, f"{argument.capitalize()}: it requires {text}")
     lemma = scaling.slope(exponent.n, exponent.n * np.log(exponent.n) ** 4)
     shortfall = points["halfway"] / (points["n"] * np.log(points["n"]) ** 4)
     yield exponent.against(
@@ -136,7 +142,8 @@ def _suprema(trials: pd.DataFrame) -> Section:
         )
         findings.append(Finding.checked((mean <= ceiling).all(), text))
     style.log_scale(axes, "x")
-    axes.set(xlabel="n", ylabel="mean of ‖x‖∞ over the claimed growth", ylim=(0, None))
+    axes.set(xlabel="n", ylabel="mean of ‖x‖∞ / claimed growth")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     style.legend(figure)
     caption = (
         "The supremum of ⟨t, x⟩ over the ℓ1 ball is ‖x‖∞. Up to constants its mean is γ₂ for Gaussian x, and "

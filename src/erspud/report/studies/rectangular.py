@@ -25,7 +25,7 @@ def _recovery(rows: pd.DataFrame) -> Iterator[Section]:
     labelled, findings = [], []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
-        label = family.label or family.levels["method"]
+        label = family.name
         scaling.draw_thresholds(axes, points, 1, label, style.pen(index))
         labelled.append((label, points))
         exponent = scaling.Exponent.fit(points)

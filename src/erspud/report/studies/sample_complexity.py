@@ -23,7 +23,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
-        label, pen, unit = family.label or family.levels["method"], style.pen(index), scaling.n_log_n(points)
+        label, pen, unit = family.name, style.pen(index), scaling.n_log_n(points)
         for axes in (wide, close):
             scaling.draw_thresholds(axes, points, unit, label, pen)
             floor = zero_row_bound(points["m"], points["density"]) / unit
@@ -62,10 +62,7 @@ def growth_findings(
         yield scaling.no_exponent(family)
         return
     points = points[points["bracketed"]]
-    multiples = scaling.extent(points["halfway"] / scaling.n_log_n(points))
-    yield Finding(
-        f"{family.prefix}half the trials succeed at {multiples} n ln n; the power of n is {exponent}."
-    )
+    yield Finding(f"{family.prefix}half the trials succeed at {scaling.growth(points)}.")
     for claim, curve, power, logs in claims:
         own = scaling.slope(exponent.n, exponent.n**power * np.log(exponent.n) ** logs)
         text = f"{family.prefix}{claim} allows {curve}, whose own slope over these sizes is {own:.2f}."

@@ -34,7 +34,11 @@ class Family:
     @property
     def prefix(self) -> str:
         """The start of a sentence about it."""
-        return f"{self.label}: " if self.label else ""
+        return f"{self.name}: " if self.name else ""
+
+    @property
+    def name(self) -> str:
+        return self.label or self.levels.get("method", "")
 
     @property
     def setting(self) -> str:
@@ -145,7 +149,19 @@ class Exponent:
         excess = (self.value - reference) * (1 if at_most else -1)
         if excess > 0 and np.isnan(self.margin):
             return Finding(text, "undecided")
-        return Finding.checked(excess <= 0 or excess <= self.margin, text)
+        if excess > self.margin:
+            remark = "Over these sizes the measured slope is on the wrong side; the claim is about large n."
+            return Finding(f"{text} {remark}", "disagrees")
+        return Finding(text, "agrees")
+
+
+def growth(points: pd.DataFrame) -> str:
+    """The bracketed thresholds as multiples of n ln n, and their power of n."""
+    points = points[points["bracketed"]]
+    text = f"{extent(points['halfway'] / n_log_n(points))} n ln n; the power of n is {Exponent.fit(points)}"
+    if len(points) >= 5:  # the smallest sizes can be far from the trend
+        text += f", and {Exponent.fit(points.tail(-(len(points) // 2)))}"
+    return text
 
 
 def no_exponent(family: Family) -> Finding:

@@ -20,7 +20,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "theta", "falling")
-        label = family.label or family.levels["method"]
+        label = family.name
         # A slight sideways shift keeps the bars of different laws apart.
         shifted = points.assign(n=points["n"] * 1.012 ** (index - (len(families) - 1) / 2))
         scaling.draw_thresholds(plain, shifted, 1, label, style.pen(index))

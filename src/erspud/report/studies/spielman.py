@@ -37,14 +37,14 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         method = family.levels["method"]
         shown = with_missing[tuple(family.levels.values())]
         boxes = plots.draw_phase(axes, shown, "n", "k", "success", Normalize(0, 1))
-        axes.set(title=style.wrap(family.label or method), ylabel="k, nonzeros in a column")
+        axes.set(title=style.wrap(family.name), ylabel="k, nonzeros in a column")
         white = family.rows.groupby(["n", "k"])["error"].mean() <= WHITE
         ours = {n: _boundary(column.droplevel("n")) for n, column in white.groupby("n")}
         _draw_boundary(axes, ours, f"ours: mean error ≤ {WHITE:g}", color="black", linewidth=2.4)
-        table[family.label or method] = ours
+        table[family.name] = ours
         exact = family.rows.groupby(["n", "k"])["success"].min().sum()
         text = f"{white.sum()} of {len(white)} cells are white, and in {exact:.0f} every trial succeeds."
-        findings.append(Finding(f"{family.label or method}: {text}"))
+        findings.append(Finding(f"{family.name}: {text}"))
         if published := {n: k for n, k in PUBLISHED.get(method, {}).items() if n in ours}:
             _draw_boundary(
                 axes, published, "published", color="#E8403A", linestyle=(0, (2, 1.2)), linewidth=1.6
@@ -80,7 +80,7 @@ def _draw_boundary(axes: Axes, boundary: dict, label: str, **pen: Any) -> None:
 def _comparison(family: scaling.Family, ours: dict, published: dict) -> Finding:
     gaps = np.array([ours[n] - k for n, k in published.items()])
     listed = ", ".join(f"{gap:+.0f}" if gap else "0" for gap in gaps)
-    text = f"{family.label or family.levels['method']}: our boundary less the published one is {listed}."
+    text = f"{family.name}: our boundary less the published one is {listed}."
     # A boundary at the top of a shortened grid says only that the true one is no lower.
     tops = family.rows.groupby("n")["k"].max()
     if any(ours[n] == tops[n] < k for n, k in published.items()):

@@ -13,7 +13,7 @@ from erspud.report.studies.sample_complexity import growth_findings
 PROPERTIES = {
     "full_rank": "X has full rank",
     "unique": "X is the only sparsest factor",
-    "sparsest": "its rows are the sparsest vectors",
+    "sparsest": "The rows of X are the sparsest vectors",
 }
 
 

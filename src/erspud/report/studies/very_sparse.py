@@ -21,7 +21,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
-        label = family.label or family.levels["method"]
+        label = family.name
         scaling.draw_thresholds(samples, points, scaling.n_log_n(points), label, style.pen(index))
         largest = family.rows[family.rows["p"] == family.rows.groupby("n")["p"].transform("max")]
         seconds = estimates(largest, ["n"], "seconds")
