@@ -8,7 +8,8 @@ import yaml
 
 from erspud.experiment.archiving.layout import EXPERIMENT, INPUTS, RESERVED
 from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.planning.userfiles import UserFiles, sources
+from erspud.experiment.planning.plugins import sources
+from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.tokens import name_of
 
 

@@ -26,7 +26,7 @@ class Method(NamedTuple):
 def values_token(choice: Choice, files: UserFiles) -> str:
     name, options = _name_and_options("values", choice)
     if ":" in name:
-        return files.add_plugin(name, options)
+        return files.add_plugin(name, options, is_law=True)
     law({"name": name, **options})
     return _built_in("values", name, options, LAWS)
 

@@ -1,17 +1,15 @@
 """The user's matrices and plug-ins. A path names one as `name@digest`, so an edit makes new paths."""
 
-import ast
 import hashlib
 import inspect
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from erspud.errors import InputError
+from erspud.experiment.planning.plugins import import_file, sources, text_behind
 from erspud.experiment.storage.tokens import decode, encode, name_of, title
 
 if TYPE_CHECKING:
@@ -25,6 +23,7 @@ class UserFiles:
     folder: Path  # of the experiment file
     paths: dict[str, Path] = field(default_factory=dict)  # by `name@digest`
     shown: dict[str, str] = field(default_factory=dict)  # how results name each; never an absolute path
+    laws: dict[str, str] = field(default_factory=dict)  # the function of each plug-in that is a law
 
     def add_matrix(self, written: str, options: Mapping[str, Any]) -> str:
         """The token of a matrix file, sought beside the experiment file and then in the working folder."""
@@ -38,7 +37,7 @@ class UserFiles:
         self.shown.setdefault(name, name if shown in self.shown.values() else shown)
         return encode(name, {key: value for key, value in options.items() if value})
 
-    def add_plugin(self, written: str, options: Mapping[str, Any]) -> str:
+    def add_plugin(self, written: str, options: Mapping[str, Any], is_law: bool = False) -> str:
         """The token of `module:function`. No code is run."""
         module, _, function = written.partition(":")
         if not (module.isidentifier() and function.isidentifier()):
@@ -46,7 +45,9 @@ class UserFiles:
         path = self.folder / f"{module}.py"
         if not path.is_file():
             raise InputError(f"{written}: there is no {path.name} beside the experiment file")
-        name = f"{module}.{function}@{_digest(path)}"
+        name = f"{module}.{function}@{_digest(path, function if is_law else '')}"
+        if is_law:
+            self.laws[name] = function
         self.paths[name], self.shown[name] = path, written
         return encode(name, options)
 
@@ -59,7 +60,7 @@ class UserFiles:
         """The file behind a token, if it still has that content."""
         name, _, digest = name_of(token).rpartition("@")
         path = self.paths.get(name_of(token))
-        if path is None or not path.is_file() or _digest(path) != digest:
+        if path is None or not path.is_file() or _digest(path, self.laws.get(name_of(token), "")) != digest:
             raise InputError(f"the file of {name} has changed since this run began; run again")
         return path
 
@@ -83,7 +84,7 @@ class UserFiles:
         """Import a plug-in's function, and check that it takes two arguments and its options."""
         name, options = decode(token)
         path, function_name = self.path(token), name.partition("@")[0].partition(".")[2]
-        function = getattr(_import(path.absolute(), _digest(path)), function_name, None)
+        function = getattr(import_file(path.absolute(), _digest(path)), function_name, None)
         if not callable(function):
             raise InputError(f"{path} has no function {function_name}")
         try:
@@ -95,28 +96,11 @@ class UserFiles:
         return function
 
 
-def sources(path: Path) -> list[Path]:
-    """A file and, for a plug-in, the modules beside it that it imports, directly or not."""
-    found = [path]
-    for source in found if path.suffix == ".py" else ():
-        try:
-            tree = ast.parse(source.read_bytes())
-        except (SyntaxError, ValueError) as error:
-            raise InputError(f"{source} cannot be imported: SyntaxError: {error}") from None
-        names = {
-            alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names
-        }
-        names |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module}
-        for top in sorted({path.parent / name.partition(".")[0] for name in names}):
-            modules = [top.with_suffix(".py"), *sorted(top.glob("**/*.py"))]
-            found += [module for module in modules if module.is_file() and module not in found]
-    return found
-
-
-def _digest(path: Path) -> str:
-    parts = (
-        _file_digest(source, source.stat().st_ctime_ns, source.stat().st_size) for source in sources(path)
-    )
+def _digest(path: Path, law: str = "") -> str:
+    """A law's digest leaves out the file's other functions: editing a method must not resample every X."""
+    parts = [_file_digest(each, each.stat().st_ctime_ns, each.stat().st_size) for each in sources(path)]
+    if law:
+        parts[0] = hashlib.sha256(text_behind(path, law)).digest()
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
@@ -124,20 +108,3 @@ def _digest(path: Path) -> str:
 def _file_digest(path: Path, *_stamp: int) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
-
-
-@cache
-def _import(path: Path, _digest: str) -> ModuleType:
-    module = ModuleType(path.stem)
-    module.__file__ = str(path)
-    sys.modules.setdefault(path.stem, module)
-    sys.path.append(str(path.parent))
-    # Bytecode is keyed by the second and the size, so it can outlive a quick edit.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path.name} cannot be imported: {type(error).__name__}: {error}") from None
-    finally:
-        sys.dont_write_bytecode = before
-    return module

@@ -18,6 +18,7 @@ from erspud.experiment.storage.packing import columns, pack, stack, unpack
 from erspud.experiment.storage.paths import Task, shard_of, split, stage_of, task_of
 from erspud.experiment.storage.store import Record, Variables
 from erspud.experiment.storage.tokens import as_choice, decode, is_users, title
+from erspud.methods.outputs import Factors
 from erspud.model import sampling
 from erspud.model.seeds import stream
 
@@ -146,6 +147,7 @@ def score(job: Job) -> Variables:
     truth = job.files.matrix(job.task.truth) if job.task.truth else None
     outputs = zip(inputs["Y"]["Y"], unpack(inputs["candidates"]), unpack(inputs["recovery"]), strict=True)
     for index, (Y, output, factors) in enumerate(outputs):
+        assert isinstance(factors, Factors)
         A, X = (inputs["A"]["A"][index], inputs["X"]["X"][index]) if "A" in inputs else (truth, None)
         row: dict[str, Any] = {} if A is None else scoring.score(A, X, Y, output, factors)
         rows.append(
