@@ -68,6 +68,8 @@ WITHOUT_NAMES = {
     "pandas without index": "0,1,2\n" + CSV,
     "pandas without header": indexed(range(4)),
     "row names": indexed(["w", "x y", '"y, z"', "z"]),
+    "a comment as wide as the table": "# time series data\n" + CSV.replace(",", " "),
+    "a title in the second column": ",Results,\n" + CSV,
     "wavelengths": indexed(["sample", "w", "x", "y", "z"], "400,410,435.5\n" + CSV),
 }
 
@@ -95,6 +97,10 @@ def test_an_evenly_spaced_first_column_is_an_axis(read):
     matrix = read(pd.DataFrame({"when": times, "a": Y[0], "b": Y[1]}).to_csv(index=False))
     np.testing.assert_array_equal(matrix, Y)
     np.testing.assert_array_equal(matrix["sample"], times)
+
+
+def test_a_short_title_does_not_turn_counts_into_row_names(read):
+    assert read("# photon counts\n3 0 1\n0 0 2\n3 5 0\n1 0 0\n").shape == (3, 4)
 
 
 def test_samples_option_overrides_the_longer_axis(read):

@@ -35,7 +35,8 @@ def find_layout(path: Path) -> Layout:
     uncommented = [line for line in lines if not COMMENT.match(line)]
     separator = _separator(uncommented[len(uncommented) // 2 :])
     rows = [split(line[mark.end() :] if (mark := COMMENT.match(line)) else line, separator) for line in lines]
-    start = _first_data_row(rows, [bool(COMMENT.match(line)) for line in lines])
+    commented = [bool(COMMENT.match(line)) for line in lines]
+    start = _first_data_row(rows, commented)
     if start is None:
         raise InputError(f"{path} holds no rows of numbers in its first {HEAD_LINES} lines")
     width = len(rows[start])
@@ -46,7 +47,7 @@ def find_layout(path: Path) -> Layout:
         for column, cell in enumerate(data[0])
         if not cell and not (names and names[column]) and not any(row[column] for row in data)
     ]
-    labels = _label_columns(names, data, blank)
+    labels = _label_columns(names, data, blank, may_be_prose=separator is None or commented[start - 1])
     skipped = {*labels, *blank}
     cells = [cell for row in data for column, cell in enumerate(row[:GLANCE]) if column not in skipped]
     comma = _decimal_comma(cells, separator, path)
@@ -104,13 +105,19 @@ def _is_numeric_header(row: Row, below: list[Row]) -> bool:
     if row[0]:
         return bool(INDEX_NAME.fullmatch(row[0]))
     column = [each[0] for each in below]
-    counted = all(map(str.isdigit, column)) and all(int(a) < int(b) for a, b in pairwise(column))
+    counted = all(map(str.isdigit, column)) and _increasing(column)
     named = all(cell and not is_value(cell) for cell in column)
     return counted or named or (all(column) and _counts(row[1:]))
 
 
 def _counts(row: Row) -> bool:
     return all(cell == str(count) for count, cell in enumerate(row))
+
+
+def _increasing(cells: Row) -> bool:
+    if not all(map(NUMBER.fullmatch, cells)):
+        return False
+    return all(a < b for a, b in pairwise(float(cell.replace(",", ".")) for cell in cells))
 
 
 def _names(above: list[Row], data: list[Row]) -> Row | None:
@@ -122,7 +129,7 @@ def _names(above: list[Row], data: list[Row]) -> Row | None:
             # Either the data's lines end in a separator, or R has left out the heading of its row names.
             if not any(each[-1] for each in data):
                 row = [*row, ""]
-            elif not is_value(data[0][0]) or all(each[0].isdigit() for each in data):
+            elif not is_value(data[0][0]) or _are_row_numbers([each[0] for each in data]):
                 row = ["", *row]
         if len(row) == width and any(row[1:]):
             header.insert(0, row)
@@ -133,11 +140,19 @@ def _names(above: list[Row], data: list[Row]) -> Row | None:
     return [" ".join(filter(None, cells)) for cells in zip(*header, strict=True)] or None
 
 
-def _label_columns(names: Row | None, data: list[Row], blank: list[int]) -> list[int]:
+def _are_row_numbers(cells: Row) -> bool:
+    return all(map(str.isdigit, cells)) and "0" not in cells[1:] and len(set(cells)) == len(cells)
+
+
+def _label_columns(names: Row | None, data: list[Row], blank: list[int], may_be_prose: bool) -> list[int]:
     """Text at either edge, an unnamed first column, and the columns whose heading marks an index."""
     columns = sorted(set(range(len(data[0]))) - set(blank))
     labels = {column for column in columns if names and INDEX_NAME.fullmatch(names[column])}
-    if names and names[columns[0]] in ("", "t"):
+    if names and names[columns[0]] == "t":
+        labels.add(columns[0])
+    if may_be_prose:  # "time series data" above three columns is no header
+        labels = {column for column in labels if _increasing([row[column] for row in data])}
+    if names and not names[columns[0]] and all(names[column] for column in columns[1:]):
         labels.add(columns[0])
 
     def is_label(column: int) -> bool:
