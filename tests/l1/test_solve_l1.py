@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import erspud
+from erspud.l1.careful import CarefulSolver
 from erspud.l1.dense import DenseSolver
 from erspud.l1.duality import checked
 from erspud.l1.reference import ReferenceSolver
@@ -130,29 +131,33 @@ def test_the_gap_exposes_a_point_that_is_not_optimal():
     assert checked(whitening.Z, R, W, np.sign(U))[2].min() > 1e-3
 
 
-def spoil(monkeypatch, solver, unless_careful=False):
+def spoil(monkeypatch, solver):
     honest = solver.solve
-
-    def solve(self, R, careful=False):
-        W, U = honest(self, R, careful)
-        return (W, U) if careful and unless_careful else (W + 1e-3, U)
-
-    monkeypatch.setattr(solver, "solve", solve)
+    monkeypatch.setattr(solver, "solve", lambda self, R: (honest(self, R)[0] + 1e-3, honest(self, R)[1]))
 
 
-@pytest.mark.parametrize("unless_careful", [True, False])
-def test_a_missed_gap_is_solved_again(monkeypatch, unless_careful):
+@pytest.mark.parametrize("rescuer", [CarefulSolver, ReferenceSolver])
+def test_a_missed_gap_is_solved_again(monkeypatch, rescuer):
     Y = awkward("dense")
     R = pair_sums(Y, 5)
-    spoil(monkeypatch, DenseSolver, unless_careful)
+    for solver in {DenseSolver, CarefulSolver, ReferenceSolver} - {rescuer}:
+        spoil(monkeypatch, solver)
     np.testing.assert_allclose(erspud.solve_l1(Y, R).objective, [highs(Y, r) for r in R], rtol=1e-8)
 
 
 def test_a_gap_that_no_solver_closes_is_an_error(monkeypatch):
-    spoil(monkeypatch, DenseSolver)
-    spoil(monkeypatch, ReferenceSolver)
+    for solver in (DenseSolver, CarefulSolver, ReferenceSolver):
+        spoil(monkeypatch, solver)
     with pytest.raises(ArithmeticError, match="duality gap"):
         erspud.solve_l1(awkward("dense"), np.ones((1, 10)))
+
+
+@pytest.mark.parametrize("noise", [1e-12, 1e-11, 1e-9])
+def test_ties_blurred_by_faint_noise_are_proved_without_the_reference(monkeypatch, noise):
+    spoil(monkeypatch, ReferenceSolver)
+    for seed in range(4):
+        Y = erspud.sample(12, 0.12, 50, values="rademacher", noise=noise, seed=seed)[2]
+        assert erspud.solve_l1(Y, pair_sums(Y, 150)).gap.max() <= 1e-9
 
 
 def test_zero_r_is_infeasible_and_r_outside_the_span_costs_nothing():

@@ -19,5 +19,5 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that only kernels call and that allocates nothing, so it need not count references."""
+    """A kernel that allocates nothing and that only kernels call, which makes it quicker to compile."""
     return njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)(function)

@@ -10,6 +10,7 @@ from erspud.l1.compiling import inner, kernel
 from erspud.l1.estimate import estimate
 from erspud.l1.simplex import (
     PERTURBATION,
+    UNBOUNDED,
     Tableau,
     begin,
     combine,
@@ -17,6 +18,7 @@ from erspud.l1.simplex import (
     jitter,
     new_tableau,
     padded,
+    pivot_limit,
     read_dual,
     read_vertex,
 )
@@ -30,33 +32,20 @@ class DenseSolver:
 
     def __init__(self, Z: np.ndarray) -> None:
         m, p = Z.shape
-        self.Z = Z
         self.batch = max(1, BATCH_ENTRIES // p, min(16, 64 * BATCH_ENTRIES // p))
         self._single = Z.astype(np.float32)
         self._padded = np.pad(Z, ((0, 0), (0, padded(p) - p)))
         self._columns = np.ascontiguousarray(Z.T)
         self._norms = np.maximum(np.linalg.norm(Z, axis=0), np.finfo(float).tiny)
-        self._jitter = _jitters(self._norms)
         self._working = min(p, padded(int(max(3.5 * m, 0.7 * np.sqrt(m * p)))))
 
-    def solve(self, R: np.ndarray, careful: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """W and the dual solutions U, for unit vectors r. `careful` pivots on every column from the start."""
+    def solve(self, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """W and the dual solutions U, for unit vectors r."""
         rough, state = estimate(self._single, R)
         W, U = rough.astype(float), state.clip(-1, 1).astype(float)
         W += (1 - np.einsum("ij,ij->i", R, W))[:, None] * R
-        working, jitters = (
-            (len(self._norms), -30 * self._jitter) if careful else (self._working, self._jitter)
-        )
-        _finish(self._padded, self._columns, self._norms, jitters, working, R, state, U @ self._columns, W, U)
+        _finish(self._padded, self._columns, self._norms, self._working, R, state, U @ self._columns, W, U)
         return W, U
-
-
-@kernel
-def _jitters(norms: np.ndarray) -> np.ndarray:
-    jitters = np.empty_like(norms)
-    for j in range(len(norms)):
-        jitters[j] = jitter(j) * norms[j]
-    return jitters
 
 
 @inner
@@ -92,7 +81,6 @@ def _finish(
     Z: np.ndarray,
     columns: np.ndarray,
     norms: np.ndarray,
-    jitters: np.ndarray,
     working: int,
     R: np.ndarray,
     state: np.ndarray,
@@ -126,8 +114,8 @@ def _finish(
             for slot in range(first, count):
                 j = members[slot]
                 confidence[j] = ADMITTED
-                _admit(tableau, slot, columns[j], residual[j] + jitters[j], u[j])
-            if not descend(tableau, m, count):
+                _admit(tableau, slot, columns[j], residual[j] + jitter(j) * norms[j], u[j])
+            if descend(tableau, m, count, pivot_limit(m)) == UNBOUNDED:
                 wanted = min(count, p - count)
                 continue
             read_vertex(tableau, m, w)

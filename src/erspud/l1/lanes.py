@@ -58,11 +58,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """A vector pointer to `array[index]`, for an integer or a tuple index."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
-    else:
-        parts = zip([arguments[1]], [index_type], strict=True)
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    several = array_type.ndim > 1
+    values = cgutils.unpack_tuple(builder, arguments[1]) if several else [arguments[1]]
+    kinds = index_type if several else [index_type]
+    index = [context.cast(builder, *part, types.intp) for part in zip(values, kinds, strict=True)]
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(pointer, _VECTOR.as_pointer())
 

@@ -20,13 +20,13 @@ class ReferenceSolver:
         self._problem = cp.Problem(cp.Minimize(cp.sum(s)), [self._residuals, self._r @ self._w == 1])
         self._one_at_a_time = Lock()
 
-    def solve(self, R: np.ndarray, careful: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """W and the dual solutions U, for unit vectors r; NaN where the solver gave none."""
         W, U = np.full(R.shape, np.nan), np.full((len(R), self._residuals.size), np.nan)
         # An interior-point method would return the middle of a tied face, which is less sparse.
         options = {
             "solver": "simplex",
-            "presolve": "on" if careful else "off",
+            "presolve": "off",
             "primal_feasibility_tolerance": 1e-10,
             "dual_feasibility_tolerance": 1e-10,
             "small_matrix_value": 1e-12,
@@ -36,7 +36,7 @@ class ReferenceSolver:
                 self._r.value = r
                 try:
                     self._problem.solve(cp.HIGHS, warm_start=False, highs_options=options)
-                except cp.SolverError:
+                except (cp.SolverError, ValueError):  # cvxpy raises the latter on an unknown status
                     continue
                 if self._problem.status == cp.OPTIMAL:
                     W[t], U[t] = self._w.value, self._residuals.dual_value

@@ -14,6 +14,7 @@ from erspud.l1.simplex import (
     descend,
     jitter,
     new_tableau,
+    pivot_limit,
     read_dual,
     read_vertex,
     set_sign,
@@ -72,7 +73,7 @@ def solve_restricted(
             tableau.sign[slot] = 0.0
             set_sign(tableau, k, slot, np.copysign(1.0, tableau.residual[slot]))
         begin(tableau, b, k)
-        descend(tableau, k, count)
+        descend(tableau, k, count, pivot_limit(k))
         read_vertex(tableau, k, z)
         read_dual(tableau, k)
 

@@ -13,9 +13,11 @@ from erspud.l1.compiling import inner, kernel
 from erspud.l1.lanes import LANES, bits_below, load, lowest_bit, store, zeros
 
 STRIDE = 4 * LANES  # columns handled in one step of an inner loop
-SLOPE_TOLERANCE = 1e-11
+SLOPE_TOLERANCE = 1e-10
+ROUNDING = 1e-14  # of a slope along an edge of unit length
 FARTHEST = 1e6  # a step this long, with w of order 1, means that the edge never turns upward
 NO_COLUMN = -1
+OPTIMAL, UNBOUNDED, UNFINISHED = range(3)
 # Residuals are moved by about this share of their column, so that the many zeros of a sparse optimum
 # cannot stall the pivots. It is far above rounding, and far below the gap and any noise that matters.
 PERTURBATION = 1e-13
@@ -45,6 +47,12 @@ def jitter(column: int) -> float:
     scrambled = (column + 1) * 2654435761 % 4294967291
     scrambled = scrambled * (scrambled >> 9) % 1000003
     return PERTURBATION * (1 + scrambled / 1000003) * (1 - 2 * (scrambled & 1))
+
+
+@inner
+def pivot_limit(k: int) -> int:
+    """Far above any count seen. Cycling would end in a gap that the caller's check refuses."""
+    return 100 * k + 500
 
 
 @kernel
@@ -90,7 +98,7 @@ def combine(matrix: np.ndarray, weights: np.ndarray, k: int, count: int, out: np
         store(out, j + 3 * LANES, d)
 
 
-@inner
+@kernel
 def begin(tableau: Tableau, r: np.ndarray, k: int) -> None:
     """Start with no basis: the edges are an orthonormal frame across r, by one reflection."""
     edges, last = tableau.edges, k - 1
@@ -150,12 +158,13 @@ def _steepest_edge(tableau: Tableau, k: int) -> tuple[int, float]:
     best, best_score, best_descent = -1, 0.0, 0.0
     for i in range(k - 1):
         # An edge with no column is taken even when it is level, so that the answer is a vertex.
-        toll = -2 * SLOPE_TOLERANCE if tableau.basis[i] == NO_COLUMN else 1.0
-        descent = abs(tableau.slope[i]) - toll
+        unplaced = tableau.basis[i] == NO_COLUMN
+        descent = abs(tableau.slope[i]) + (2 * SLOPE_TOLERANCE if unplaced else -1.0)
         score = max(descent - SLOPE_TOLERANCE, 0.0) ** 2 / tableau.length[i]
-        if score > best_score:
+        if score > best_score and (unplaced or score > ROUNDING**2):
             best, best_score, best_descent = i, score, descent
-    return best, best_descent
+    # Stopping just short of level keeps rounding from choosing a column whose rate is itself rounding.
+    return best, best_descent - SLOPE_TOLERANCE / 2
 
 
 @inner
@@ -214,18 +223,19 @@ def set_sign(tableau: Tableau, k: int, column: int, sign: float) -> None:
         tableau.gradient[row] += change * tableau.columns[row, column]
 
 
-@inner
-def descend(tableau: Tableau, k: int, count: int) -> bool:
-    """Pivot until optimal over the first `count` columns. False if an edge falls without end."""
+@kernel
+def descend(tableau: Tableau, k: int, count: int, most: int) -> int:
+    """Pivot over the first `count` columns, at most `most` times, and say how that ended."""
     direction, residual, rate = tableau.direction, tableau.residual, tableau.rate
     for j in range(count, padded(count)):
         tableau.sign[j] = 0.0
     _price(tableau, k)
     reach = 0.01
-    # Far above any count seen: cycling ends in a gap that the caller's check refuses.
-    for _ in range(200 * k + 1000):
+    for pivots in range(most + 1):
         edge, descent = _steepest_edge(tableau, k)
         if edge < 0:
+            return OPTIMAL
+        if pivots == most:
             break
         sense = -np.copysign(1.0, tableau.slope[edge])
         for row in range(k):
@@ -238,7 +248,7 @@ def descend(tableau: Tableau, k: int, count: int) -> bool:
         while rise < descent:
             reach *= 4
             if not reach < FARTHEST:
-                return False
+                return UNBOUNDED
             found, rise = _gather_crossings(tableau, count, reach / length)
         stop = _weighted_median(tableau, found, descent)
         entering, step = tableau.crossing[stop], tableau.distance[stop]
@@ -256,7 +266,7 @@ def descend(tableau: Tableau, k: int, count: int) -> bool:
             set_sign(tableau, k, leaving, sense)
         set_sign(tableau, k, entering, 0.0)
         _exchange(tableau, k, edge, entering, sense)
-    return True
+    return UNFINISHED
 
 
 @inner

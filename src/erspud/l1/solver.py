@@ -1,6 +1,6 @@
 """`solve_l1`, and the solver behind it that is prepared once for a Y and fed programs in chunks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -9,6 +9,7 @@ import numpy as np
 
 from erspud.errors import InputError, unknown
 from erspud.l1.basis import learn_basis
+from erspud.l1.careful import CarefulSolver
 from erspud.l1.dense import DenseSolver
 from erspud.l1.duality import GAP_TOLERANCE, checked
 from erspud.l1.sparse import UNKNOWN_VERTEX, SparseSolver
@@ -34,7 +35,7 @@ class Solution:
 class GeneralSolver(Protocol):
     batch: int
 
-    def solve(self, R: np.ndarray, careful: bool = False) -> tuple[np.ndarray, np.ndarray]: ...
+    def solve(self, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
 
 def chunk_size(programs: int) -> int:
@@ -53,6 +54,16 @@ class Solver:
         Z = self.whitening.Z
         self._Z = np.ascontiguousarray(Z[:, Z.any(axis=0)])
         self._sparse: SparseSolver | None = None
+
+    def _general_solvers(self) -> Iterator[GeneralSolver]:
+        """From the fastest to the last resort. Each is built only when it is first needed."""
+        if self.native:
+            yield self._dense
+            yield CarefulSolver(self._Z)
+        yield self._reference
+        if not self.native:
+            # HiGHS cannot reach the tolerance on data with structure near its own, 1e-10.
+            yield CarefulSolver(self._Z)
 
     @cached_property
     def _dense(self) -> GeneralSolver:
@@ -117,16 +128,16 @@ class Solver:
         else:
             W, objective, gap = np.empty_like(R), np.empty(len(R)), np.ones(len(R))
             vertex = np.full(len(R), UNKNOWN_VERTEX)
-        for use_reference, careful in [(False, False), (False, True), (True, False), (True, True)]:
-            unproved = np.flatnonzero(gap > GAP_TOLERANCE)
-            if len(unproved) and (use_reference or self.native):
-                general = self._reference if use_reference else self._dense
-                for start in range(0, len(unproved), general.batch):
-                    batch = unproved[start : start + general.batch]
-                    answer = general.solve(R[batch], careful)
-                    W[batch], objective[batch], gap[batch] = checked(self._Z, R[batch], *answer)
-        if gap.max() > GAP_TOLERANCE:
-            raise ArithmeticError(f"an ℓ1 program kept a duality gap of {gap.max():.1e} under every solver")
+        solvers = self._general_solvers()
+        while len(unproved := np.flatnonzero(gap > GAP_TOLERANCE)):
+            general = next(solvers, None)
+            if general is None:
+                raise ArithmeticError(
+                    f"an ℓ1 program kept a duality gap of {gap.max():.1e} under every solver"
+                )
+            for start in range(0, len(unproved), general.batch):
+                batch = unproved[start : start + general.batch]
+                W[batch], objective[batch], gap[batch] = checked(self._Z, R[batch], *general.solve(R[batch]))
         return W, objective, gap, vertex
 
 

@@ -3,6 +3,8 @@
 A square Y has full rank with or without noise, so only a sparse row of its row space can show it.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from erspud.l1.solver import Solver
@@ -13,6 +15,7 @@ SHARPENING_STEPS = 12
 PROGRAM_ROUNDS = 2
 # Small entries are taken for noise only if they stand this far below the row's root mean square.
 CONTRAST = 0.25
+ONLY_ROUNDING = 0.01  # of the threshold for rounding, which leaves room for the worst entry
 HALF_NORMAL_QUARTILE, HALF_NORMAL_MEDIAN = 0.3186, 0.6745
 
 
@@ -32,18 +35,15 @@ def measure_precision(solver: Solver) -> Precision:
         V = (S * np.abs(S)) @ Z.T
     for _ in range(PROGRAM_ROUNDS):
         W = solver.solve_chunk(V @ whitening.backward.T).W
-        S = exact.sparse_rows(W)[0][:, audible]
-        # Every vertex has m − 1 perfect zeros, which say nothing of the noise.
-        magnitudes = np.sort(np.abs(S), axis=1)[:, m - 1 :] / np.hypot.reduce(W, axis=1, keepdims=True)
-        if not magnitudes[:, magnitudes.shape[1] // 4].all():
-            return exact
         V = W @ whitening.backward
-    levels = [level for row in magnitudes if (level := _spread_of_small(row)) < CONTRAST * _typical(row)]
-    return Precision.of(Y, whitening, exact.rounding, min(levels, default=0.0))
-
-
-def _typical(magnitudes: np.ndarray) -> float:
-    return float(np.hypot.reduce(magnitudes) / np.sqrt(len(magnitudes)))
+        # Every vertex has m − 1 perfect zeros, which say nothing of the noise.
+        magnitudes = np.sort(np.abs(V @ Z), axis=1)[:, m - 1 :]
+        spreads = np.array([_spread_of_small(row) for row in magnitudes])
+        contrasts = spreads / np.sqrt(np.mean(magnitudes**2, axis=1))
+        if contrasts.min() < ONLY_ROUNDING * exact.rounding:
+            return exact
+    levels = (spreads / np.hypot.reduce(W, axis=1))[contrasts < CONTRAST]
+    return replace(exact, noise_level=float(levels.min())) if len(levels) else exact
 
 
 def _spread_of_small(ascending: np.ndarray) -> float:
