@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from erspud.commands.verify import verify
 from erspud.errors import InputError
 from erspud.experiment.archiving.packing import write_archive
 from erspud.experiment.archiving.verifying import SAMPLE_CELLS, Check, choose, verify_archive
+from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import parse_folder
 from erspud.experiment.storage.revisions import REVISIONS
 
@@ -90,6 +92,32 @@ def test_other_wrong_numbers_are_named(unpack, file, variable, expected):
     full = unpack()
     full.alter(full.file(*file, "theta=0.9"), variable, lambda array: array + 0.5)
     assert any(expected in line for line in findings(full.zipped(), selection="theta=0.9"))
+
+
+@pytest.mark.parametrize(
+    ("processor", "factor", "verdict"),
+    [(None, 1.1, "differs"), ("other", 1.1, "drifts"), ("other", 3, "differs")],
+)
+def test_a_failed_trial_may_drift_a_little_on_another_machine(
+    study, monkeypatch, capsys, processor, factor, verdict
+):
+    scores = itertools.count()
+
+    def write(path, variables, attributes, **options):
+        # A cell's first score is that of the stored recovery, and the second that of the recomputed one.
+        if str(path).endswith("score.nc") and next(scores) == 1:
+            assert variables["error"][1].min() > 0.01
+            variables = variables | {"error": (("trial",), factor * variables["error"][1])}
+            attributes = attributes | ({"processor": processor} if processor else {})
+        real_write(path, variables, attributes, **options)
+
+    real_write = store.write
+    monkeypatch.setattr(store, "write", write)
+    found = findings(study / "slim.zip", selection="theta=0.9,method=all-pairs")
+    said = capsys.readouterr().out
+    assert f"p=40: {verdict}" in said
+    assert bool(found) == (verdict == "differs")
+    assert "trial 0: error is" in "".join([said, *found])
 
 
 def test_an_edited_table_fails_the_command_without_any_recomputation(unpack, capsys, monkeypatch):

@@ -1,7 +1,10 @@
 """Recompute one cell of an archive with the installed code, and compare."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from erspud.errors import InputError
 from erspud.experiment import costs
@@ -13,9 +16,13 @@ from erspud.experiment.stages.applications import run_application
 from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import Task, stage_of
+from erspud.experiment.storage.store import Record
 from erspud.experiment.storage.tokens import is_users, name_of
 from erspud.methods.table import check_installed
 from erspud.threads import library_threads, thread_count
+
+# How many times larger the error of a failed trial may be on one machine than on another.
+DRIFT = 2
 
 
 class Recomputation:
@@ -24,6 +31,7 @@ class Recomputation:
     def __init__(self, stored: Stored, results: Path, tolerance: float) -> None:
         self.stored, self.results, self.tolerance = stored, results, tolerance
         self.not_recomputed: set[str] = set()
+        self.drifted: list[str] = []
 
     def differences(self, entry: Entry) -> Iterator[str]:
         cell = self.stored.experiment.describe(entry.cell)
@@ -69,15 +77,23 @@ class Recomputation:
         # Shards add up to the unsplit result, so threads can stand in for them.
         self._run(task, "candidates", min(thread_count(None), max(costs.shards(task), costs.threads(task))))
         self._run(task, "recovery")
-        yield from (f"recomputed, {line}" for line in self._check(task, "score"))
+        self._run(task, "score")
+        old, new = self.stored.read(task, "score"), store.read(self.results / task.files["score"])
+        assert old
+        alike = _end_alike(old, new, self.stored.experiment.settings.tolerance)
+        yield from (f"recomputed, {line}" for line in self._compare(task, old, new, ~alike))
+        name = f"{self.stored.experiment.describe(task.cell)},method={label}"
+        self.drifted += [f"{name}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
 
     def _check(self, task: Task, stage: str) -> Iterator[str]:
         self._run(task, stage)
         if old := self.stored.read(task, stage):
-            new = store.read(self.results / task.files[stage])
-            arrays = [{name: record[name] for name in record.variables} for record in (old, new)]
-            trials = [f"trial {trial}" for trial in task.trials]
-            yield from differences(arrays[0], arrays[1], trials, self.tolerance)
+            yield from self._compare(task, old, store.read(self.results / task.files[stage]), slice(None))
+
+    def _compare(self, task: Task, old: Record, new: Record, trials: np.ndarray | slice) -> Iterator[str]:
+        arrays = [{name: record[name][trials] for name in record.variables} for record in (old, new)]
+        rows = [f"trial {trial}" for trial in np.array(task.trials)[trials]]
+        return differences(arrays[0], arrays[1], rows, self.tolerance)
 
     def _run(self, task: Task, stage: str, threads: int = 1) -> None:
         with library_threads(threads):
@@ -87,6 +103,18 @@ class Recomputation:
         record, location = self.stored.read(task, stage), task.files[stage]
         assert record
         store.write(self.results / location, record.variables, record.attributes | {"location": location})
+
+
+def _end_alike(old: Record, new: Record, success: float) -> np.ndarray:
+    """The trials whose differences other arithmetic explains: both succeed, or both fail about as badly.
+
+    Rounding steers a search that does not end on the exact answer, but on one machine it is always the same.
+    """
+    is_same_machine = all(old.attributes[key] == new.attributes[key] for key in ("processor", "versions"))
+    if is_same_machine or "error" not in old.variables:
+        return np.zeros(len(old["trial"]), bool)
+    less, more = np.minimum(old["error"], new["error"]), np.maximum(old["error"], new["error"])
+    return (more <= success) | ((less > success) & (more <= DRIFT * less))
 
 
 def _obstacle(method: str) -> str:

@@ -73,7 +73,9 @@ def verify_archive(
         )
         for check in chosen:
             own = list(check.differences())
-            say(f"  {check.name}: {'differs' if own else 'agrees'}")
+            say(f"  {check.name}: {'differs' if own else 'drifts' if recomputation.drifted else 'agrees'}")
+            while recomputation.drifted:
+                say(f"    Alike, on another processor or versions: {recomputation.drifted.pop(0)}")
             found += own
             shutil.rmtree(recomputation.results)
         for line in sorted(recomputation.not_recomputed):
