@@ -35,6 +35,14 @@ def test_the_offset_of_noisy_data_is_within_the_noise():
     np.testing.assert_allclose(find_offset(Y), 5, atol=0.005)
 
 
+def test_a_long_recording_is_exact_even_with_a_source_that_is_rarely_active():
+    A, X, _ = sample(5, 0.2, 50_000, m=4)
+    rare = X * (np.arange(4)[:, None] > 0)
+    rare[0, 7] = 1
+    for sources in (X, rare):
+        np.testing.assert_allclose(find_offset(A @ sources + 2), 2, atol=1e-12)
+
+
 def test_a_constant_matrix_is_all_offset():
     assert not prepare(np.full((3, 20), 0.1), offset=True).any()
 

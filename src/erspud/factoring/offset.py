@@ -17,12 +17,15 @@ from erspud.methods.running import run_method
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
 
+ENOUGH_SAMPLES = 10_000
 MAX_PROJECTIONS = 200
 # An entry counts as zero below this share of its source's deviation at first,
 FIRST_THRESHOLD = 0.3
 # and then below this many times the root mean square of the zeros.
 ZERO_WIDTH = 4.0
 EXACT = 1e-10
+# Two starts whose costs are this close have found the same sources, and noise is what is left.
+AGREEMENT = 0.01
 
 _VOLUME: dict[str, Any] = {"restarts": 0}
 _FASTICA: dict[str, Any] = {"iterations": 100, "tolerance": 1e-4}
@@ -31,7 +34,17 @@ _FASTICA: dict[str, Any] = {"iterations": 100, "tolerance": 1e-4}
 def sparsest_offset(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
     """b, of shape (n,): exact on exact data, and the same whatever method and seed follow."""
     with library_threads(threads):
-        return _search(Y, rank, threads)
+        return _snapped_to_a_sample(_search(_enough_samples(Y), rank, threads), Y)
+
+
+def _enough_samples(Y: np.ndarray) -> np.ndarray:
+    """A random subset that fixes b to a hundredth of the noise, unless it misses a rare source."""
+    n, p = Y.shape
+    size = max(ENOUGH_SAMPLES, 100 * n)
+    if p <= size:
+        return Y
+    subset = Y[:, np.sort(method_stream(0, 0).choice(p, size, replace=False))]
+    return subset if whiten(subset).rank == whiten(Y).rank else Y
 
 
 def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
@@ -65,8 +78,11 @@ def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
             return b
         # The ℓ½ norms of the sources against the volume that they span.
         cost = 4 * np.log(np.sqrt(np.abs(S)).mean(axis=1)).sum() - np.linalg.slogdet(covariance)[1]
+        agree = abs(cost - least) < AGREEMENT
         if cost < least:
             best, least = b, cost
+        if agree:
+            break
     return best
 
 
@@ -84,7 +100,7 @@ def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:
         S[moving] = rows - step @ basis
         shrinking = ZERO_WIDTH * level < 0.99 * thresholds[moving]
         thresholds[moving] = np.minimum(thresholds[moving], ZERO_WIDTH * level)
-        unsettled = np.linalg.norm(step, axis=1) > 1e-3 * level * np.sqrt(len(basis))
+        unsettled = np.linalg.norm(step, axis=1) > 0.02 * level * np.sqrt(len(basis))
         moving = moving[(shrinking | unsettled) & (level > 1e-16)]
         if not len(moving):
             break
