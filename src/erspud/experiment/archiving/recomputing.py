@@ -82,8 +82,7 @@ class Recomputation:
         assert old
         alike = _end_alike(old, new, self.stored.experiment.settings.tolerance)
         yield from (f"recomputed, {line}" for line in self._compare(task, old, new, ~alike))
-        name = f"{self.stored.experiment.describe(task.cell)},method={label}"
-        self.drifted += [f"{name}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
+        self.drifted += [f"{label}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
 
     def _check(self, task: Task, stage: str) -> Iterator[str]:
         self._run(task, stage)

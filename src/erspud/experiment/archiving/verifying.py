@@ -75,7 +75,7 @@ def verify_archive(
             own = list(check.differences())
             say(f"  {check.name}: {'differs' if own else 'drifts' if recomputation.drifted else 'agrees'}")
             while recomputation.drifted:
-                say(f"    Alike, on another processor or versions: {recomputation.drifted.pop(0)}")
+                say(f"    Same outcome on another machine: {recomputation.drifted.pop(0)}")
             found += own
             shutil.rmtree(recomputation.results)
         for line in sorted(recomputation.not_recomputed):
