@@ -107,6 +107,10 @@ def recover(
     threads = thread_count(threads)
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed = {seed!r} must be a whole number, 0 or above")
+    if not isinstance(offset, bool | np.bool_):
+        raise InputError(
+            f"offset = {offset!r} must be True or False; subtract a known offset from Y yourself"
+        )
     matrix = as_matrix(Y)
     if min(matrix.shape) > MAX_DIMENSION:
         raise InputError(

@@ -104,11 +104,13 @@ def _is_noise(strong: np.ndarray, weak: np.ndarray, level: bool) -> bool:
     energy = np.einsum("ij,ij->j", weak, weak) * (p / cut)
     if energy.var() > 2 / cut * (1 + 4 * np.sqrt((2 + 12 / cut) / p)):
         return False
-    covariance = np.mean((energy - 1) * (loudness - 1))
-    if level:
-        return bool(covariance <= 4 * np.sqrt(2 / cut * loudness.var() / p) + 1e-9)
-    if_sources = loudness.var() - 2 / m
-    deviation = np.sqrt(2 / cut * np.mean((loudness * (loudness - 1)) ** 2) / p)
-    return bool(
-        covariance <= 3 * np.sqrt(2 / cut * loudness.var() / p) and if_sources - covariance > 3 * deviation
-    )
+    # The quiet samples tell the most: sources would be quiet there too, and noise would not.
+    quietness = 1 / (loudness + 0.3)
+    quietness -= quietness.mean()
+    excess = np.mean(quietness * energy)
+    if excess < -4 * np.sqrt(2 / cut * quietness.var() / p) - 1e-9:
+        return False
+    # Of the spread in loudness, 2 / m is chance, which the weak components would not share.
+    if_sources = 1 + max(1 - 2 / m / max(loudness.var(), 1e-9), 0) * (loudness - 1)
+    deviation = np.sqrt(2 / cut * np.mean((quietness * if_sources) ** 2) / p)
+    return level or bool(np.ptp(if_sources) > 0 and excess - np.mean(quietness * if_sources) > 5 * deviation)

@@ -78,16 +78,12 @@ def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Asses
         reason = f"there is one atom{remainder}"
         return _verdict("approximate" if enough else "failed", reason, np.array([enough]), **measured)
 
-    frame = levelled(plain_frame(S))
-    measured["separation"] = separation(frame.Y).min(axis=1)
-    trusted = measured["separation"] > chance_separation(*frame.Y.shape)
-    if trusted.any():
-        measured["drift"] = _drift(frame)
-    fault = "are no sparser than their mixtures with other atoms, beyond what chance gives"
-    if trusted.all():
-        fault = "move when refitted on half of the samples"
-    if trusted.any():
-        trusted &= measured["drift"] <= MAX_DRIFT
+    # A repeated sample is no further evidence.
+    distinct = np.unique(np.abs(np.cos(np.arange(m)) @ S).round(12), return_index=True)[1]
+    plain = plain_frame(S if len(distinct) == p else S[:, np.sort(distinct)])
+    widths = np.clip(3 * levels, 0.03, 0.3)
+    trusted, fault, checks = _check_atoms(levelled(plain), widths)
+    measured |= checks
     if not trusted.all():
         return _verdict("failed", f"{m - trusted.sum()} of the {m} atoms {fault}", trusted, **measured)
     reason = (
@@ -97,7 +93,21 @@ def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Asses
     return _verdict("approximate", reason, trusted, **measured)
 
 
-def _drift(frame: Frame) -> np.ndarray:
+def _check_atoms(frame: Frame, widths: np.ndarray) -> tuple[np.ndarray, str, dict[str, np.ndarray]]:
+    """Which rows of the frame's Y are separated and stable, the others' fault, and what was measured."""
+    checks = {"separation": separation(frame.Y).min(axis=1)}
+    separated = checks["separation"] > chance_separation(*frame.Y.shape)
+    mixed = "are no sparser than their mixtures with other atoms, beyond what chance gives"
+    if not separated.any():
+        return separated, mixed, checks
+    checks["drift"] = _drift(frame, widths)
+    stable = checks["drift"] <= MAX_DRIFT
+    moving = "move when refitted on half of the samples"
+    fault = moving if separated.all() else mixed if stable[separated].all() else f"{mixed}, or {moving}"
+    return separated & stable, fault, checks
+
+
+def _drift(frame: Frame, widths: np.ndarray) -> np.ndarray:
     """How far each row of the frame's Y turns when the search goes on from it on each half of the samples."""
     m, p = frame.Z.shape
     rows = frame.unit_rows(np.eye(m))
@@ -106,6 +116,6 @@ def _drift(frame: Frame) -> np.ndarray:
         Z = np.take(frame.Z, np.sort(half), axis=1) * np.float32(np.sqrt(2))
         if np.linalg.eigvalsh(Z @ Z.T)[0] < 1e-4:
             return np.ones(m)  # this half lacks some atom altogether
-        moved = descend(Z, rows, 0.3, True, 0.02, 12)
+        moved = descend(Z, rows, widths, concave=True, tolerance=0.07 * widths, steps=12)
         squares += 1 - np.sum(moved * rows, axis=1) ** 2 / np.sum(moved**2, axis=1)
     return np.sqrt(np.maximum(squares, 0) / 2)

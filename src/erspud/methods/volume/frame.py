@@ -6,6 +6,8 @@ import numpy as np
 
 # Below this ratio of eigenvalues, the Gram matrix no longer whitens to single precision.
 GRAM_LIMIT = 1e-9
+# A sample shorter than this share of the root mean square may be mere noise.
+QUIET = 0.3
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Frame:
     Z: np.ndarray  # (m, p) float32 with orthonormal rows
     forward: np.ndarray  # (m, m): Z = forward @ Y
     backward: np.ndarray  # (m, m): its inverse
+
+    def lengths(self) -> np.ndarray:
+        """Of the whitened samples, relative to their root mean square."""
+        m, p = self.Z.shape
+        return np.sqrt(np.einsum("ij,ij->j", self.Z, self.Z) * np.float32(p / m))
 
     def unit_rows(self, W: np.ndarray) -> np.ndarray:
         """Rows that act on Z as those of W act on Y, up to scale."""
@@ -36,17 +43,27 @@ def plain_frame(Y: np.ndarray) -> Frame:
     return Frame(Y, (forward @ Y).astype(np.float32), forward, backward)
 
 
-def levelled(frame: Frame, floor: float = 0.3) -> Frame:
+def unit_frame(frame: Frame) -> Frame:
+    """Give every sample the same length, however quiet it is."""
+    for _ in range(4):  # lengths are measured after whitening, which they change in turn
+        frame = plain_frame(frame.Y / np.maximum(frame.lengths(), 1e-9))
+    return frame
+
+
+def levelled(frame: Frame) -> Frame:
     """Bring each sample to one length, which leaves A as it is and stops a loud few from ruling the search.
 
-    Samples shorter than `floor` times the root mean square may be mere noise, and are raised no further.
+    Quiet samples are raised no further than those of length QUIET, unless they are many and of
+    very unequal lengths, which noise is not.
     """
-    m, p = frame.Z.shape
-    lengths = np.sqrt(np.einsum("ij,ij->j", frame.Z, frame.Z))
-    weights = 1 / np.maximum(lengths * np.float32(np.sqrt(p / m)), np.float32(floor))
+    lengths = frame.lengths()
+    low, middle = np.quantile(lengths[:: 1 + len(lengths) // 10_000], [0.1, 0.4])
+    if middle < QUIET and middle > 3 * low:
+        return unit_frame(frame)
+    weights = 1 / np.maximum(lengths, np.float32(QUIET))
     Z = frame.Z * weights
     energies, U = np.linalg.eigh((Z @ Z.T).astype(float))
-    if floor < 0.01 or energies[0] < 0.01 * energies[-1]:
+    if energies[0] < 0.01 * energies[-1]:
         return plain_frame(frame.Y * weights)
     step = (U / np.sqrt(energies)).T
     backward = frame.backward @ (U * np.sqrt(energies))

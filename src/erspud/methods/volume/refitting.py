@@ -15,7 +15,7 @@ SIGNIFICANT = 3.3
 # The fit has converged when a round changes A X by this share of the error that noise causes anyway.
 CONVERGED = 0.1
 # Noise that is not white shows as rows that disagree on its size, or as supports that keep growing.
-MAX_DISAGREEMENT, MAX_GROWTH = 0.4, 1.5
+MAX_DISAGREEMENT, MAX_GROWTH = 2.0, 1.5
 
 
 def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
@@ -30,8 +30,8 @@ def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
     implied = [
         (levels / np.linalg.norm(W * units, axis=1), units) for units in (sizes * 0 + sizes.max(), sizes)
     ]
-    for deviations, units in sorted(implied, key=lambda pair: pair[0].std() / pair[0].mean()):
-        if not deviations.std() < MAX_DISAGREEMENT * deviations.mean():
+    for deviations, units in sorted(implied, key=lambda pair: _disagreement(pair[0])):
+        if _disagreement(deviations) > MAX_DISAGREEMENT:
             break
         A = np.linalg.inv(W * units)
         lengths = np.linalg.norm(A, axis=0)
@@ -42,15 +42,23 @@ def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
     return None
 
 
+def _disagreement(deviations: np.ndarray) -> float:
+    """The ratio of the quartiles, since one small nonzero among a row's zeros can inflate its level."""
+    lower, upper = np.quantile(deviations, [0.25, 0.75])
+    return float(upper / lower)
+
+
 def _alternate(
     Y: np.ndarray, A: np.ndarray, X: np.ndarray, deviation: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
     m, most_nonzeros = len(X), MAX_GROWTH * np.count_nonzero(X)
     samples, codes = np.ascontiguousarray(Y.T), np.ascontiguousarray(X.T)
     residual = samples - codes @ A.T
+    left = np.inf
     for _ in range(MAX_ROUNDS):
-        _recode(A.T @ A, residual @ A, codes, SIGNIFICANT * deviation)
-        if np.count_nonzero(codes) > most_nonzeros:
+        # While A is still off, the residual exceeds the noise, and must not pass for further atoms.
+        _recode(A.T @ A, residual @ A, codes, SIGNIFICANT * min(max(left, deviation), 1e100))
+        if (nonzeros := np.count_nonzero(codes)) > most_nonzeros:
             return None
         residual = samples - codes @ A.T
         pull = codes.T @ residual
@@ -58,7 +66,8 @@ def _alternate(
         step = np.linalg.solve(gram + 1e-12 * np.diag(np.diag(gram)), pull)
         A = A + step.T
         residual -= codes @ step
-        if np.vdot(step, pull) < (CONVERGED * deviation * m) ** 2:
+        previous, left = left, float(np.linalg.norm(residual) / np.sqrt(max(X.size - nonzeros, 1)))
+        if left > 0.97 * previous and np.vdot(step, pull) < (CONVERGED * deviation * m) ** 2:
             break
     return A, np.ascontiguousarray(codes.T)
 

@@ -47,7 +47,7 @@ def _untangle(W: np.ndarray, S: np.ndarray) -> bool:
 def _nearest_orthogonal(M: np.ndarray) -> np.ndarray:
     M = M.astype(float)
     energies, U = np.linalg.eigh(M @ M.T)
-    if energies[0] < 1e-12 * energies[-1]:
+    if energies[0] <= 1e-12 * energies[-1]:
         U, _, Vt = np.linalg.svd(M)
         return (U @ Vt).astype(np.float32)
     return (U / np.sqrt(energies) @ (U.T @ M)).astype(np.float32)

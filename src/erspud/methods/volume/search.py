@@ -8,7 +8,7 @@ from erspud.methods.exactness import Exactness, examine
 from erspud.methods.outputs import Factors
 from erspud.methods.separation import chance_separation, separation
 from erspud.methods.volume.descent import descend
-from erspud.methods.volume.frame import Frame, levelled, plain_frame
+from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
 from erspud.methods.volume.refitting import refit
 from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
@@ -18,8 +18,8 @@ from erspud.methods.volume.snapping import Snapped, snap
 CLEAN, BLURRED = 3e-3, 0.2
 # Zeros within this factor of double-precision rounding hold no noise to fit.
 ROUNDING = 100
-# Attempts whose costs agree to this, for each atom, have found the same optimum.
-SAME_COST = 1e-3
+# Differences in cost, for each atom: between finds of one optimum, and more than a final fit may add.
+SAME_COST, MUCH_WORSE = 1e-3, 0.15
 
 
 @dataclass(frozen=True)
@@ -38,28 +38,29 @@ class Search:
     """Remembers the best attempt on a Y (m × p) of full row rank."""
 
     def __init__(self, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
-        self._Y, self._rng, self._threads = Y, rng, threads
-        self._plain = plain_frame(Y)
+        largest = max(Y.max(), -Y.min())
+        # Gram matrices square the entries, which must not overflow.
+        self._unit = 1.0 if 1e-50 < largest < 1e50 else np.ldexp(1.0, np.frexp(largest)[1] - 1)
+        self._Y, self._rng, self._threads = Y if self._unit == 1 else Y / self._unit, rng, threads
+        self._plain = plain_frame(self._Y)
         self._frame = levelled(self._plain)
         unsettled = np.ones(len(Y), bool)
         self._best = Attempt(self._frame.forward, ~unsettled, False, Exactness("no attempt", unsettled))
         self._cost = np.inf
         self._attempts = self._confirmations = 0
-        self.finished = False  # whether more attempts are pointless
+        self.finished = len(Y) == 1  # whether more attempts are pointless
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
-        for _ in range(3):  # lengths are measured after whitening, which they change in turn
-            self._frame = levelled(self._frame, 1e-9)
+        self._frame = unit_frame(self._frame)
         self._cost = _cost(self._frame, self._best.W)
 
     def attempt(self, count: int = 1) -> None:
         """Make up to `count` attempts, each from a new start."""
-        frame = self._frame
         for _ in range(count):
             if self.finished:
                 return
-            previous = self._cost
+            frame, previous = self._frame, self._cost
             rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
             cost = self._settle(rows, np.inf)
             if not self._best.exact:
@@ -74,12 +75,18 @@ class Search:
 
     def offer(self, W: np.ndarray) -> None:
         """Make an attempt from the unmixing matrix of another method, whose zeros are clear already."""
-        self._settle(self._frame.unit_rows(W), CLEAN)
+        self._settle(self._frame.unit_rows(W * self._unit), CLEAN)
         self.finished = self._best.exact
 
     def factors(self) -> Factors:
         """The best attempt, fitted as closely as its noise allows. X has true zeros where they are clear."""
+        fitted = self._fit()
+        return Factors(fitted.A * self._unit, fitted.X, fitted.W / self._unit)
+
+    def _fit(self) -> Factors:
         best, Y, plain = self._best, self._Y, self._plain
+        if len(Y) == 1:
+            return Factors(np.ones((1, 1)), Y, np.ones((1, 1)))
         if (supports := best.exactness.supports) is not None:
             return (None if best.noiseless else refit(Y, best.W, supports)) or _unmixed(Y, best.W, supports)
         # Levelling helps the search, but would weigh the noise unevenly.
@@ -88,10 +95,14 @@ class Search:
         mostly_zeros = snapped.levels.max() < BLURRED and 4 * snapped.zeros.min() > plain.Z.shape[1]
         if mostly_zeros and _invertible(plain, snapped.W):
             fitted = refit(Y, snapped.W, np.abs(snapped.W @ Y) > snapped.thresholds[:, None])
-            if fitted is not None:
+            if fitted is not None and self._no_worse(fitted.W):
                 return fitted
         W = np.where(best.clean[:, None], best.W, _clean_rows(plain, rows, snapped)[0])
-        return _unmixed(Y, W if _invertible(plain, W) else best.W, True)
+        return _unmixed(Y, W if self._no_worse(W) else best.W, True)
+
+    def _no_worse(self, W: np.ndarray) -> bool:
+        """A fit to the samples as they are goes astray when a loud few decide it."""
+        return _cost(self._frame, W) < self._cost + MUCH_WORSE * len(W)
 
     def _start(self) -> np.ndarray:
         """First the loudest samples, which lean towards single atoms; later, random rows.
@@ -101,8 +112,7 @@ class Search:
         Z, m = self._frame.Z, len(self._Y)
         start = self._rng.standard_normal((m, m))
         if self._attempts == 0:
-            loudness = np.einsum("ij,ij->j", self._plain.Z, self._plain.Z)
-            loudest = Z[:, np.argsort(-loudness, kind="stable")[:m]].T
+            loudest = Z[:, np.argsort(-self._plain.lengths(), kind="stable")[:m]].T
             return rotate(Z, loudest + 0.01 * start / np.sqrt(Z.shape[1]))  # samples may repeat
         if self._attempts % 3 == 0:
             return rotate(Z, start)

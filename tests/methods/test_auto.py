@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import erspud
+from erspud.methods import auto
+from erspud.methods.volume.search import Search
+
+
+@pytest.fixture
+def fallbacks(monkeypatch):
+    """The other methods that `auto` calls."""
+    names, run_method = [], auto.run_method
+    monkeypatch.setattr(
+        auto,
+        "run_method",
+        lambda name, *rest, **options: names.append(name) or run_method(name, *rest, **options),
+    )
+    return names
+
+
+def run(Y):
+    return auto.run(Y, np.random.default_rng(0), 1)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_an_easy_problem_needs_no_fallback(noise, fallbacks):
+    A, _, Y = erspud.sample(15, 0.15, 400, dictionary="orthogonal", noise=noise)
+    assert erspud.relative_error(run(Y).A, A) < noise + 1e-12
+    assert fallbacks == []
+
+
+@pytest.mark.parametrize(
+    ("theta", "expected"), [(0.08, ["very-sparse"]), (0.3, ["very-sparse", "adaptive-pairs"])]
+)
+def test_falls_back_until_a_route_is_exact(theta, expected, fallbacks, monkeypatch):
+    monkeypatch.setattr(Search, "attempt", lambda *_: None)
+    A, _, Y = erspud.sample(15, theta, 500)
+    assert erspud.relative_error(run(Y).A, A) < 1e-11
+    assert fallbacks == expected
+
+
+def test_samples_of_very_unequal_loudness():
+    for seed in range(3):
+        A, _, Y = erspud.sample(15, 0.25, 300, seed=seed)
+        loudness = np.random.default_rng(seed).lognormal(0, 4, 300)
+        assert erspud.relative_error(run(Y * loudness).A, A) < 1e-9
