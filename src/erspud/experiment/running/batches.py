@@ -9,7 +9,7 @@ from erspud.experiment.storage.paths import split, stage_of
 # A sweep aims at so many batches, but of no more than an hour, which is what a failure can cost.
 BATCHES = 80
 LONGEST_SECONDS = 3600
-# Snakemake's check that a group is ready takes time cubic in its size.
+# Snakemake's check that a group is ready takes time quadratic in its size.
 MOST_MEMBERS = 300
 
 # The parts of a block that is too long for one batch. Each needs only the parts before it.

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, takewhile
 from math import ceil
 from typing import Any
@@ -45,6 +45,7 @@ class Groups:
         members = list(map(self.member, paths))
         batches = plan_batches(members, self.shortest_seconds) if workflow.is_main_process else [members]
         workflow.register_resource(LANE, 1)
+        _compare_groups_quickly()
         places: dict[str, tuple[str, int]] = {}
         for index, batch in enumerate(batches):
             name = f"batch{index}"
@@ -63,6 +64,15 @@ def megabytes(needed: float) -> int:
 
 def _minutes(seconds: float) -> int:
     return START_MINUTES + ceil(SLOWDOWN * seconds / 60)
+
+
+@cache
+def _compare_groups_quickly() -> None:
+    """Snakemake compares a group with itself, member by member, for each pair of its members."""
+    from snakemake.jobs import GroupJob
+
+    equal = GroupJob.__eq__
+    GroupJob.__eq__ = lambda group, other: group is other or equal(group, other)
 
 
 def _mend_job(workflow: Any) -> None:
