@@ -100,6 +100,19 @@ def test_units_and_conditioning_drop_out(scale):
     assert np.count_nonzero(factors.X) == np.count_nonzero(X)
 
 
+@pytest.mark.parametrize("trial", range(5))
+def test_a_tall_ill_conditioned_dictionary_is_recovered(trial):
+    A, _, Y = erspud.sample(8, 0.25, 90, m=5, dictionary="ill-conditioned", trial=trial)
+    assert error_of("all-pairs", A, Y) < 1e-9
+
+
+@pytest.mark.parametrize("name", ["single-column", "very-sparse"])
+def test_features_in_small_units_keep_their_accuracy_in_a_tall_dictionary(name):
+    A, _, Y = erspud.sample(12, 0.2, 200, m=6)
+    units = np.geomspace(1e-9, 1e9, 12)[:, None]
+    assert erspud.relative_error(greedy(Y * units, run(name, Y * units)).A / units, A) < 1e-9
+
+
 def test_single_precision_data_is_recovered_to_its_precision():
     A, _, Y = erspud.sample(10, 0.2, 200)
     assert error_of("single-column", A, Y.astype(np.float32).astype(float)) < 1e-6

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.linalg
 
 from erspud.errors import InputError
 from erspud.l1.whitening import principal_directions, whiten
@@ -99,15 +100,24 @@ def _rank(Y: np.ndarray, given: int | None) -> int:
 
 
 def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
-    """Y in its m leading principal directions, and the map of an answer back to Y's own coordinates."""
+    """Y in the span of its m leading principal directions, and the map of an answer back to Y's own coordinates."""
     Y = np.ascontiguousarray(Y, dtype=float)
     if m == len(Y):
         return Y, lambda output: output
     U = principal_directions(Y)[0][:, :m]
+    # The basis nearest to m of Y's own axes. In the principal one, a weak direction would look like a
+    # feature in small units, and so far more precise than it is.
+    axes = np.sort(scipy.linalg.qr(U.T, mode="r", pivoting=True)[1][:m])
+    U = U @ scipy.linalg.polar(U[axes].T)[0]
+    reduced = U.T @ Y
 
     def lift(output: Output) -> Output:
         if isinstance(output, Candidates):
             return replace(output, W=output.W @ U.T)
-        return replace(output, A=U @ output.A, W=output.W @ U.T)
+        # U @ A but for rounding, which would swamp a feature in small units.
+        whitening = whiten(reduced)
+        Z = whitening.Z
+        A = Y @ Z.T @ np.linalg.solve(Z @ Z.T, whitening.forward @ output.A)
+        return replace(output, A=A, W=output.W @ U.T)
 
-    return U.T @ Y, lift
+    return reduced, lift
