@@ -67,7 +67,7 @@ def test_the_rank_of_noisy_tall_data_is_estimated_or_given():
 
 
 def test_offset(problem):
-    A, X, Y = problem
+    _, X, Y = problem
     b = np.arange(8.0)
     result = erspud.recover(Y + b[:, None], offset=True)
     assert result.status == "exact"

@@ -41,11 +41,17 @@ def test_rounded_tall_data(m):
     Y = erspud.sample(12, 0.3, 200, m=m)[2]
     assert estimate_rank(Y.astype(np.float32)) == m
     assert estimate_rank(np.char.mod("%.6g", Y).astype(float)) == m
+    assert estimate_rank(Y.round(5)) == m
 
 
 @pytest.mark.parametrize(("m", "noise"), [(3, 0.05), (10, 1e-7), (10, 0.05), (18, 0.01), (19, 1e-3)])
 def test_noisy_tall_data(m, noise):
     assert estimate_rank(erspud.sample(20, 0.2, 1000, m=m, noise=noise, dictionary=WELL_CONDITIONED)[2]) == m
+
+
+def test_one_direction_of_noise_in_few_samples():
+    ranks = [estimate_rank(erspud.sample(6, 0.25, 100, m=5, noise=1e-3, seed=seed)[2]) for seed in range(10)]
+    assert ranks == [5] * 10
 
 
 def test_zero_features_and_zero_matrix():

@@ -37,8 +37,10 @@ def is_exact(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> bool:
         return not examine(Y, W, threads).objection
 
 
-def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
-    """Run the exactness test, and say what it found."""
+def examine(
+    Y: np.ndarray, W: np.ndarray, threads: int = 1, precision: float = COARSEST_PRECISION
+) -> Exactness:
+    """Run the exactness test, and say what it found. A coarser `precision` lets slight noise pass for zero."""
     Y, W = np.ascontiguousarray(Y, dtype=float), np.ascontiguousarray(W, dtype=float)
     m = len(W)
     every_row = np.ones(m, bool)
@@ -47,7 +49,7 @@ def examine(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> Exactness:
     if m == 1:
         return _examine_only_atom(Y, W)
 
-    pattern = zero_pattern(Y, W)
+    pattern = zero_pattern(Y, W, precision)
     if not pattern.thresholds.all():
         return _objection(pattern.thresholds == 0, "have no entries that are zero to the data's precision")
     supports = pattern.supports()

@@ -29,7 +29,7 @@ class ZeroPattern:
         return (thresholds <= self.S) | (-thresholds >= self.S)
 
 
-def zero_pattern(Y: np.ndarray, W: np.ndarray) -> ZeroPattern:
+def zero_pattern(Y: np.ndarray, W: np.ndarray, precision: float) -> ZeroPattern:
     """Put each row's threshold in the widest gap between its small entries and the rest."""
     S = W @ Y
     feature_scales, sample_scales = _scales(Y)
@@ -38,7 +38,7 @@ def zero_pattern(Y: np.ndarray, W: np.ndarray) -> ZeroPattern:
     counts[:, 0] -= np.count_nonzero(sample_scales == 0)
 
     reach = np.linalg.norm(W * feature_scales, axis=1) / np.maximum(sizes, np.finfo(float).tiny ** 0.5)
-    allowed = np.minimum(COARSEST_PRECISION * reach, 2.0**HIGHEST_OCTAVE)[:, None] >= 2.0**_OCTAVES
+    allowed = np.minimum(precision * reach, 2.0**HIGHEST_OCTAVE)[:, None] >= 2.0**_OCTAVES
     below = counts.cumsum(axis=1)
     # Any row can have m − 1 perfect zeros, with a gap between them and those that rounding blurs.
     allowed &= below >= np.maximum((below * allowed).max(axis=1, keepdims=True) / 2, 1)

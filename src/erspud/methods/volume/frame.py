@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from erspud.l1.whitening import principal_directions
+
 # Below this ratio of eigenvalues, the Gram matrix no longer whitens to single precision.
 GRAM_LIMIT = 1e-9
 # A sample shorter than this share of the root mean square may be mere noise.
@@ -38,7 +40,7 @@ def plain_frame(Y: np.ndarray) -> Frame:
     if energies[0] > GRAM_LIMIT * energies[-1]:
         forward, backward = (U / np.sqrt(energies)).T / sizes, U * np.sqrt(energies) * sizes[:, None]
     else:
-        U, singular, _ = np.linalg.svd(np.linalg.qr((Y / sizes[:, None]).T, mode="r").T)
+        U, singular = principal_directions(Y / sizes[:, None])
         forward, backward = (U / singular).T / sizes, U * singular * sizes[:, None]
     return Frame(Y, (forward @ Y).astype(np.float32), forward, backward)
 

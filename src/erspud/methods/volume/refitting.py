@@ -10,6 +10,8 @@ from numba import njit
 from erspud.methods.outputs import Factors
 
 MAX_ROUNDS = 30
+# An entry this many times the level of its row's zeros is a small nonzero that was taken for one of them.
+OUTLYING = 6.0
 # A residual this many deviations along an atom adds that atom to the sample's support.
 SIGNIFICANT = 3.3
 # The fit has converged when a round changes A X by this share of the error that noise causes anyway.
@@ -21,8 +23,10 @@ MAX_DISAGREEMENT, MAX_GROWTH = 2.0, 1.5
 def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
     """None unless the noise is white, either as Y stands or with its features brought to one scale."""
     S = W @ Y
+    for _ in range(3):
+        levels = np.linalg.norm(S * ~supports, axis=1) / np.sqrt(np.maximum(np.sum(~supports, axis=1), 1))
+        supports = supports | (np.abs(S) > OUTLYING * levels[:, None])
     X = S * supports
-    levels = np.linalg.norm(S - X, axis=1) / np.sqrt(np.maximum(np.sum(~supports, axis=1), 1))
     if not levels.all():
         return None
     sizes = np.sqrt(np.mean(Y**2, axis=1))
@@ -43,7 +47,7 @@ def refit(Y: np.ndarray, W: np.ndarray, supports: np.ndarray) -> Factors | None:
 
 
 def _disagreement(deviations: np.ndarray) -> float:
-    """The ratio of the quartiles, since one small nonzero among a row's zeros can inflate its level."""
+    """The ratio of the quartiles, which a few odd rows do not move."""
     lower, upper = np.quantile(deviations, [0.25, 0.75])
     return float(upper / lower)
 
@@ -66,7 +70,7 @@ def _alternate(
         step = np.linalg.solve(gram + 1e-12 * np.diag(np.diag(gram)), pull)
         A = A + step.T
         residual -= codes @ step
-        previous, left = left, float(np.linalg.norm(residual) / np.sqrt(max(X.size - nonzeros, 1)))
+        previous, left = left, float(np.linalg.norm(residual) / np.sqrt(max(X.size - int(nonzeros), 1)))
         if left > 0.97 * previous and np.vdot(step, pull) < (CONVERGED * deviation * m) ** 2:
             break
     return A, np.ascontiguousarray(codes.T)

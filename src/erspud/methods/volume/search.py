@@ -125,7 +125,10 @@ class Search:
         """Snap the rows, keep the outcome if it is the best so far, and return its cost."""
         snapped = snap(self._frame, rows, thresholds, self._threads)
         W, clean = _clean_rows(self._frame, rows, snapped)
-        exactness = examine(self._Y, W, self._threads) if clean.all() else Exactness("unsettled", ~clean)
+        exactness = Exactness("unsettled", ~clean)
+        if clean.all():
+            # The test tells a search under slight noise just as well that it may stop.
+            exactness = examine(self._Y, W, self._threads, precision=1.0)
         cost = _cost(self._frame, W) if exactness.objection else -np.inf
         if cost < self._cost:
             noiseless = bool(np.all(snapped.levels < ROUNDING * snapped.floors))
