@@ -39,9 +39,13 @@ def stage_files(results):
     return {path.relative_to(results): path.read_bytes() for path in (results / "cells").rglob("*.nc")}
 
 
-def run(folder, *flags):
+def modules(package):
+    return {path.relative_to(package) for path in package.rglob("*.py")}
+
+
+def run(folder, *flags, **options):
     command = [Path(sys.executable).with_name("erspud"), "run", *flags, "--cores", "1"]
-    process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
     assert process.returncode == 0, process.stderr
     return process.stderr
 
@@ -55,10 +59,7 @@ def test_the_full_form_is_a_valid_bag_of_results_inputs_and_code(study, unpack):
     assert not (full.data / "unrelated.py").exists()
     assert len(pd.read_csv(full.data / "results/e/summary.csv")) == 2 * (2 * 3 + 2 + 2)
     assert (full.data / "results/e/report.html").exists()
-    assert (full.data / "source-code/erspud/l1/solver.py").read_text() == (
-        Path(erspud.__file__).parent / "l1/solver.py"
-    ).read_text()
-    assert (full.data / "source-code/erspud/shipped/workflow/Snakefile").exists()
+    assert modules(full.data / "source-code/erspud") == modules(Path(erspud.__file__).parent)
     assert tomllib.loads((full.data / "source-code/pyproject.toml").read_text())["project"][
         "version"
     ] == version("erspud")
@@ -100,7 +101,9 @@ def test_unpacked_it_has_nothing_to_redo_and_takes_a_new_cell(unpack):
     before = stage_files(data / "results")
     for age, path in enumerate(sorted(data.rglob("*"), key=lambda path: len(path.parts))):
         os.utime(path, (1e9 - age, 1e9 - age))  # every input newer than what was made from it
-    assert "Nothing to be done" in run(data, "experiment.yaml")
+    said = run(data, "experiment.yaml", env=os.environ | {"PYTHONPATH": str(data / "source-code")})
+    assert str(data / "source-code") in said  # the archive's own code and workflow
+    assert "Nothing to be done" in said
     settings = yaml.safe_load((data / "experiment.yaml").read_bytes())
     settings["grid"][0]["theta"].append(0.5)
     (data / "experiment.yaml").write_text(yaml.safe_dump(settings))

@@ -40,7 +40,8 @@ def copy_code(folder: Path) -> None:
     for tree, place in trees.items():
         for path in tree.rglob("*"):
             parts = path.relative_to(tree).parts
-            if path.is_file() and not any(part.startswith((".", "__pycache__", "shipped")) for part in parts):
+            is_litter = any(part.startswith((".", "__pycache__")) for part in parts)
+            if path.is_file() and not is_litter and parts[0] != "shipped":
                 copy(path, place.joinpath(*parts))
     installed = metadata.distribution("erspud")
     required = [text for text in installed.requires or () if not Requirement(text).marker]
