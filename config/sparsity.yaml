@@ -18,7 +18,7 @@ grid:
     values: [rademacher, skewed]
 
 methods:
-  - {name: adaptive-pairs, budget: 4000}
+  - {name: adaptive-pairs, budget: 4000, label: adaptive-pairs up to 4000}
 
 figures:
   - {kind: phase, x: n, y: theta, panels: values}

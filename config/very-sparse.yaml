@@ -1,4 +1,4 @@
-# Theorem 5: theta = c/n. The matrices at n = 500 take about 3 GB of disk.
+# Theorem 5: theta = c/n. Its matrices take about 7 GB of disk.
 name: very-sparse
 study: very-sparse
 description: >-

@@ -66,6 +66,7 @@ def _singularity(rows: pd.DataFrame) -> Iterator[Section]:
         )
         findings.append(_decay(family, cells))
     style.log_scale(axes, "y")
+    axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     axes.set(xlabel="n − m, the columns added", ylabel="share of [A Ã] that are singular")
     style.legend(figure)
     caption = (

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from erspud.report import style
-from erspud.report.estimates import estimates
-from erspud.report.plots import draw_curve
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
 from erspud.report.studies.sample_complexity import growth_findings
@@ -16,20 +14,16 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     families = scaling.families(rows, ["n", "p"])
     if not families:
         return
-    figure, (samples, time) = style.panels(2, height=2.7)
+    figure, (samples,) = style.panels(1, height=2.7)
     labelled = []
     findings: list[Finding] = []
     for index, family in enumerate(families):
         points = scaling.halfway_points(family.rows, "p", "rising")
         label = family.name
         scaling.draw_thresholds(samples, points, scaling.n_log_n(points), label, style.pen(index))
-        largest = family.rows[family.rows["p"] == family.rows.groupby("n")["p"].transform("max")]
-        seconds = estimates(largest, ["n"], "seconds")
-        draw_curve(time, seconds["n"], seconds, **style.pen(index))
         labelled.append((label, points))
         findings += growth_findings(family, points, (("Theorem 5", "n ln n", 1, 1),))
     scaling.log_axes(samples, rows["n"], "p / (n ln n) at half success")
-    scaling.log_axes(time, rows["n"], "seconds a trial, at the largest p")
     style.legend(figure)
     caption = (
         f"{families[0].common}. The slides give no algorithm; very-sparse is our construction. It takes "
