@@ -40,7 +40,7 @@ def is_exact(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> bool:
 def examine(
     Y: np.ndarray, W: np.ndarray, threads: int = 1, precision: float = COARSEST_PRECISION
 ) -> Exactness:
-    """Run the exactness test, and say what it found. A coarser `precision` lets slight noise pass for zero."""
+    """Run the test, and say what it found. A coarser `precision` lets slight noise pass for zero."""
     Y, W = np.ascontiguousarray(Y, dtype=float), np.ascontiguousarray(W, dtype=float)
     m = len(W)
     every_row = np.ones(m, bool)

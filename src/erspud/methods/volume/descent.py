@@ -30,23 +30,21 @@ class Objective:
 
     def __init__(self, Z: np.ndarray, start: np.ndarray, widths: np.ndarray | float, concave: bool) -> None:
         m, p = Z.shape
-        self._Z, self._concave, self._S = Z, concave, np.empty_like(Z)
+        self._Z, self._concave, self._buffers = Z, concave, np.empty((3, m, p), np.float32)
         self._widths = np.full(m, widths / np.sqrt(p), np.float32)
         self._weights: np.ndarray | None = None
         self.start = self.at((start / np.linalg.norm(start, axis=1, keepdims=True)).astype(np.float32))
 
     def at(self, W: np.ndarray) -> Point:
-        penalties, slopes, own_slopes = penalise(
-            np.matmul(W, self._Z, out=self._S), self._widths, self._concave
-        )
-        gradient = self._S @ self._Z.T @ W.T
+        psi, slopes, squares = self._buffers
+        penalties = penalise(np.matmul(W, self._Z, out=psi), slopes, squares, self._widths, self._concave)
+        gradient = psi @ self._Z.T @ W.T
         if self._weights is None:
             self._weights = 1 / np.diag(gradient)
         gradient *= self._weights[:, None]
         gradient.flat[:: len(W) + 1] -= 1
-        energies = np.einsum("ij,ij->i", W, W) / self._Z.shape[1]
-        curvature = np.outer((self._weights * slopes).astype(np.float32), energies)
-        np.fill_diagonal(curvature, self._weights * own_slopes)
+        # Taking the rows for independent would save this product, but stalls on a pair that is still mixed.
+        curvature = self._weights[:, None] * (slopes @ squares.T)
         return Point(W, self._weights @ penalties - np.linalg.slogdet(W)[1], gradient, curvature)
 
 
@@ -113,26 +111,26 @@ def _solve_blocks(curvature: np.ndarray, G: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def penalise(S: np.ndarray, widths: np.ndarray, concave: bool) -> np.ndarray:
-    """Replace each s by the penalty's derivative ψ(s). Returns each row's sums of penalty, ψ′ and ψ′s²."""
+def penalise(
+    S: np.ndarray, slopes: np.ndarray, squares: np.ndarray, widths: np.ndarray, concave: bool
+) -> np.ndarray:
+    """Replace each s by the penalty's derivative ψ(s), and store ψ′(s) and s². Returns each row's penalty."""
     m, p = S.shape
-    sums = np.zeros((3, m))
+    penalties = np.zeros(m)
     power = np.float32(0.5 if concave else 1)
     for i in range(m):
         floor = widths[i] ** 2
         for start in range(0, p, BLOCK):
             block = S[i, start : start + BLOCK]
-            penalty = slope = own_slope = np.float32(0)
+            slope, square = slopes[i, start : start + BLOCK], squares[i, start : start + BLOCK]
+            total = np.float32(0)
             for j in range(len(block)):
-                square = block[j] ** 2
-                inverse = np.float32(1) / (square + floor)
-                value = np.sqrt(np.sqrt(square + floor)) if concave else np.sqrt(square + floor)
-                bend = value * inverse * inverse * (floor + (power - np.float32(1)) * square)
+                energy = block[j] ** 2
+                inverse = np.float32(1) / (energy + floor)
+                value = np.sqrt(np.sqrt(energy + floor)) if concave else np.sqrt(energy + floor)
+                slope[j] = value * inverse * inverse * (floor + (power - np.float32(1)) * energy)
+                square[j] = energy
                 block[j] *= value * inverse
-                penalty += value
-                slope += bend
-                own_slope += bend * square
-            sums[0, i] += penalty / power
-            sums[1, i] += slope
-            sums[2, i] += own_slope
-    return sums
+                total += value
+            penalties[i] += total / power
+    return penalties

@@ -112,7 +112,7 @@ class Search:
         Z, m = self._frame.Z, len(self._Y)
         start = self._rng.standard_normal((m, m))
         if self._attempts == 0:
-            loudest = Z[:, np.argsort(-self._plain.lengths(), kind="stable")[:m]].T
+            loudest = Z[:, np.sort(np.argpartition(-self._plain.lengths(), m - 1)[:m])].T
             return rotate(Z, loudest + 0.01 * start / np.sqrt(Z.shape[1]))  # samples may repeat
         if self._attempts % 3 == 0:
             return rotate(Z, start)
@@ -170,5 +170,8 @@ def _cost(frame: Frame, W: np.ndarray) -> float:
 
 
 def _unmixed(Y: np.ndarray, W: np.ndarray, supports: np.ndarray | bool) -> Factors:
+    X = W @ Y
+    X *= supports
+    X += 0.0  # no negative zeros
     sizes = np.maximum(Y.max(axis=1), -Y.min(axis=1))  # so that the features' units cost no accuracy
-    return Factors(np.linalg.inv(W * sizes) * sizes[:, None], np.where(supports, W @ Y, 0.0), W)
+    return Factors(np.linalg.inv(W * sizes) * sizes[:, None], X, W)

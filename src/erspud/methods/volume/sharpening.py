@@ -35,6 +35,8 @@ def _standard_errors(S: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Of each unit row of W, as the length of its error."""
     m, p = S.shape
     psi, widths = S.copy(), (widths / np.sqrt(p)).astype(np.float32)
+    slopes = np.empty_like(S)
+    penalise(psi, slopes, np.empty_like(S), widths, True)
     # A row can put m − 1 samples at zero whatever the data, so their slope is no information.
-    slopes = penalise(psi, widths, True)[1] - (m - 1) * widths**-1.5
-    return np.sqrt(m * p * np.einsum("ij,ij->i", psi, psi)) / np.maximum(slopes, 1e-30)
+    slope = slopes.sum(axis=1) - (m - 1) * widths**-1.5
+    return np.sqrt(m * p * np.einsum("ij,ij->i", psi, psi)) / np.maximum(slope, 1e-30)
