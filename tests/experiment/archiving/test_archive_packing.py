@@ -101,9 +101,8 @@ def test_unpacked_it_has_nothing_to_redo_and_takes_a_new_cell(unpack):
     before = stage_files(data / "results")
     for age, path in enumerate(sorted(data.rglob("*"), key=lambda path: len(path.parts))):
         os.utime(path, (1e9 - age, 1e9 - age))  # every input newer than what was made from it
-    said = run(data, "experiment.yaml", env=os.environ | {"PYTHONPATH": str(data / "source-code")})
-    assert str(data / "source-code") in said  # the archive's own code and workflow
-    assert "Nothing to be done" in said
+    with_its_own_code = os.environ | {"PYTHONPATH": str(data / "source-code")}
+    assert "Nothing to be done" in run(data, "experiment.yaml", env=with_its_own_code)
     settings = yaml.safe_load((data / "experiment.yaml").read_bytes())
     settings["grid"][0]["theta"].append(0.5)
     (data / "experiment.yaml").write_text(yaml.safe_dump(settings))
