@@ -30,12 +30,10 @@ def compare(n: int, p: int, values: str, seed: int, trials: int) -> dict[str, ob
             seconds[name] += spent
             answers.append(greedy(Y, found).A)
         every, adaptive = (erspud.relative_error(answer, A) <= SAME for answer in answers)
-        # Where both fail, Greedy picks among equally dense candidates by index, which the shuffle changes.
-        stopped_early = found.solved + found.skipped < p * (p - 1) // 2
         tally["trials"] += 1
         tally["all-pairs succeeds"] += every
         tally["outcomes differ"] += every != adaptive
-        tally["answers differ"] += stopped_early and erspud.relative_error(*answers) > SAME
+        tally["answers differ"] += erspud.relative_error(*answers) > SAME
     return {
         "n": n,
         "p": p,
@@ -54,5 +52,5 @@ if __name__ == "__main__":
         compare(n, p, values, options.seed, options.trials)
         for (n, p), values in product(CELLS, ("gaussian", "rademacher"))
     ]
-    title = "Success against failure, and the answer after an early stop (target: none differ in 1,000)"
+    title = "adaptive-pairs against all-pairs (target: none differ in 1,000)"
     print_table(title, rows, options.seed)

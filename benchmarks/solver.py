@@ -61,7 +61,7 @@ def all_pairs(seed: int, largest: int) -> None:
             if cell in FAILING:
                 ours = timed(partial(erspud.solve_l1, Y, R, threads=1))[0] / len(R)
             else:
-                seconds, found = timed(partial(run_method, "all-pairs", Y, None))
+                seconds, found = timed(partial(run_method, "all-pairs", Y, np.random.default_rng(seed)))
                 ours = seconds / found.solved
             theirs = peer_seconds(Y, R[: 900 // cell[0]], peers)
             row = {
@@ -80,7 +80,10 @@ def two_threads(seed: int) -> None:
     rows = []
     for cell in [(30, 0.1, 511), (50, 0.06, 979), (20, 0.6, 300)]:
         Y = erspud.sample(*cell, seed=seed)[2]
-        one, two = (timed(partial(run_method, "all-pairs", Y, None, threads), 2)[0] for threads in (1, 2))
+        one, two = (
+            timed(partial(run_method, "all-pairs", Y, np.random.default_rng(seed), threads), 2)[0]
+            for threads in (1, 2)
+        )
         rows.append({"n, θ, p": ", ".join(map(str, cell)), "one, s": one, "two, s": two, "gain": one / two})
     print_table("All pairs on two threads (target: 1.8x)", rows, seed)
 

@@ -51,11 +51,14 @@ def diagnosis(A, X, Y, candidates):
 
 def test_the_diagnosis_names_the_step_that_lost_a_row():
     A, X, Y = erspud.sample(8, 0.2, 150)
-    found = run_method("all-pairs", Y, None, keep="all")
+    found = run_method("all-pairs", Y, np.random.default_rng(0), keep="all")
     assert diagnosis(A, X, Y, found) == ""
     without_first = take(found, np.arange(1, len(found.W)))
     assert diagnosis(A, X, Y, without_first) == "the programs never produced some row"
     assert "not kept" in diagnosis(A, X, Y, replace(without_first, sparsest_dropped=int(found.nonzeros[0])))
     assert diagnosis(A, X, Y, take(found, np.arange(len(found.W))[::-1])) == "Greedy chose wrongly"
     X[3] = 0
-    assert diagnosis(A, X, A @ X, run_method("all-pairs", A @ X, None)) == "X is rank deficient"
+    assert (
+        diagnosis(A, X, A @ X, run_method("all-pairs", A @ X, np.random.default_rng(0)))
+        == "X is rank deficient"
+    )

@@ -40,7 +40,7 @@ def test_sparse_square_and_tall_problems_are_recovered_exactly(name, values, n):
 
 @pytest.mark.parametrize("p", [1, 2, 3, 8, 9])
 def test_every_pair_is_listed_once(p):
-    programs = every_pair(np.ones((1, p)), np.random.default_rng(0).permutation(p))
+    programs = every_pair(np.ones((1, p)), np.random.default_rng(0))
     assert sorted(map(tuple, programs.pairs(np.arange(programs.count)))) == list(combinations(range(p), 2))
 
 
@@ -80,8 +80,8 @@ def test_threads_and_shards_give_the_unsplit_result(n, theta, values):
     whole = run("all-pairs", Y)
     assert_identical(run("all-pairs", Y, threads=3), whole)
     for shards in (2, 5):
-        blocks = [block for shard in range(shards) for block in run_shard(Y, 2, shard, shards)]
-        assert_identical(merge_shards(Y, blocks), whole)
+        parts = [run_shard(Y, np.random.default_rng(0), 2, shard, shards) for shard in range(shards)]
+        assert_identical(merge_shards(Y, [block for part in parts for block in part]), whole)
 
 
 @pytest.mark.parametrize("noise", [1e-7, 1e-4, 1e-2])
@@ -141,6 +141,11 @@ def test_adaptive_pairs_stops_early_only_on_success():
     dense = erspud.sample(10, 1.0, 60)[2]
     assert run("adaptive-pairs", dense).solved == 60 * 59 // 2
     assert run("adaptive-pairs", dense, budget=500).solved == 500
+
+
+def test_adaptive_pairs_that_never_stops_is_all_pairs_ties_and_all():
+    Y = erspud.sample(8, 0.8, 60, values="rademacher")[2]
+    assert_identical(run("adaptive-pairs", Y), run("all-pairs", Y))
 
 
 @pytest.mark.parametrize("model", [{"theta": 0.2}, {}])

@@ -6,7 +6,8 @@ The simplex sees every column, and its edges are computed afresh from the basis 
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from erspud.l1.simplex import NO_COLUMN, OPTIMAL, SLOPE_TOLERANCE, Tableau, begin, descend, new_tableau
+from erspud.l1.simplex import OPTIMAL, SLOPE_TOLERANCE, descend
+from erspud.l1.tableau import NO_COLUMN, Tableau, begin, new_tableau
 
 PIVOTS_AT_A_TIME = 4
 JITTER = 3e-12

@@ -8,20 +8,8 @@ import numpy as np
 
 from erspud.l1.compiling import inner, kernel
 from erspud.l1.estimate import estimate
-from erspud.l1.simplex import (
-    PERTURBATION,
-    UNBOUNDED,
-    Tableau,
-    begin,
-    combine,
-    descend,
-    jitter,
-    new_tableau,
-    padded,
-    pivot_limit,
-    read_dual,
-    read_vertex,
-)
+from erspud.l1.simplex import PERTURBATION, UNBOUNDED, descend, jitter, pivot_limit
+from erspud.l1.tableau import Tableau, begin, combine, new_tableau, padded, read_dual, read_vertex
 
 BATCH_ENTRIES = 2**15  # programs × columns at a time, which keeps the estimate in cache
 ADMITTED = np.inf  # the confidence of a column that is already in the working set

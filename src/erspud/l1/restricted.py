@@ -7,18 +7,8 @@ import numpy as np
 
 from erspud.l1.ascent import FIXED, SparseRows
 from erspud.l1.compiling import inner, kernel
-from erspud.l1.simplex import (
-    Tableau,
-    begin,
-    combine,
-    descend,
-    jitter,
-    new_tableau,
-    pivot_limit,
-    read_dual,
-    read_vertex,
-    set_sign,
-)
+from erspud.l1.simplex import descend, jitter, pivot_limit
+from erspud.l1.tableau import Tableau, begin, combine, new_tableau, read_dual, read_vertex, set_sign
 
 NEGLIGIBLE = 1e-11  # an entry of z, relative to the largest
 

@@ -43,6 +43,12 @@ def chunk_size(programs: int) -> int:
     return min(2048, max(32, -(-programs // 8)))
 
 
+def even_chunks(programs: int) -> list[range]:
+    """At least one chunk, even of no programs."""
+    size = chunk_size(programs)
+    return [range(start, min(start + size, programs)) for start in range(0, max(programs, 1), size)]
+
+
 class Solver:
     """Solves programs on one finite Y of doubles. Callers hold BLAS to one thread."""
 
@@ -97,8 +103,7 @@ class Solver:
 
     def solve(self, R: np.ndarray) -> Solution:
         """Solve the program of each row of R, on all threads."""
-        size = chunk_size(len(R))
-        chunks = [R[start : start + size] for start in range(0, len(R), size)] or [R]
+        chunks = [R[chunk.start : chunk.stop] for chunk in even_chunks(len(R))]
         parts = [vars(part) for part in ordered_map(self.solve_chunk, chunks, min(self.threads, len(chunks)))]
         return Solution(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 

@@ -1,34 +1,37 @@
-"""The pairs in random order, until Greedy's answer passes the exactness test or the budget runs out."""
+"""The pairs in random order, until Greedy's answer passes the exactness test or the budget runs out.
+
+The order and the chunks are those of `all-pairs`, so the two settle every tie alike.
+"""
+
+from contextlib import closing
+from itertools import accumulate, takewhile
 
 import numpy as np
 
-from erspud.methods.all_pairs import every_pair
+from erspud.methods.all_pairs import chunks_of, every_pair
+from erspud.methods.cost import max_shards
 from erspud.methods.exactness import is_exact
 from erspud.methods.greedy import sparsest_basis
 from erspud.methods.outputs import Candidates
 from erspud.methods.programs import Search
 from erspud.methods.reducer import Keep
 
-FIRST_ROUND = 6  # programs for each atom; a round then adds half as many as have been solved
-LONGEST_ROUND = 2**16
-
 
 def run(
     Y: np.ndarray, rng: np.random.Generator, threads: int, solver: str, keep: Keep, budget: int | None
 ) -> Candidates:
     m, p = Y.shape
-    search = Search(Y, threads, solver, keep)
-    programs = every_pair(Y, rng.permutation(p))
-    total = min(programs.count, budget or programs.count)
-    search.solver.expect(total, programs.vectors)
-    done = min(FIRST_ROUND * m, total)
-    found = search.span(programs, range(done))
+    search, programs = Search(Y, threads, solver, keep), every_pair(Y, rng)
+    search.expect(programs)
+    most = budget or programs.count + 1
+    every = (chunk for block in range(max_shards(p)) for chunk in chunks_of(block, m, programs.count))
+    chunks = (chunk[: most - chunk.start] for chunk in takewhile(lambda chunk: chunk.start < most, every))
     refused: set[int] = set()
-    while done < total:
-        basis = sparsest_basis(found, search.reducer.precision)
-        rows = set(found.zero_set[basis].tolist())
-        if len(basis) == m and rows != refused and is_exact(Y, found.W[basis], threads):
-            break
-        span = range(done, min(total, done + min(done // 2, LONGEST_ROUND)))
-        found, refused, done = search.reducer.merge([found, search.span(programs, span)]), rows, span.stop
+    with closing(search.each(programs, chunks)) as solved:
+        for found in accumulate(solved, lambda before, new: search.reducer.merge([before, new])):
+            basis = sparsest_basis(found, search.reducer.precision)
+            rows = set(found.zero_set[basis].tolist())
+            if len(basis) == m and rows != refused and is_exact(Y, found.W[basis]):
+                break
+            refused = rows
     return found

@@ -1,7 +1,7 @@
 """ER-SpUD(DC) v2: one program for each of the p(p − 1)/2 pairs of columns."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -12,15 +12,17 @@ from erspud.methods.outputs import Candidates
 from erspud.methods.precision import Precision
 from erspud.methods.programs import Programs, Search, column_sums
 from erspud.methods.reducer import Keep, Reducer
-from erspud.threads import ordered_map
+
+FIRST_CHUNK = 5  # programs for each atom
 
 
-def every_pair(Y: np.ndarray, order: np.ndarray) -> Programs:
-    """Seat the columns round a table in `order`, and pair each with the next, then with the next but one…
+def every_pair(Y: np.ndarray, rng: np.random.Generator) -> Programs:
+    """Seat the columns at random round a table, and pair each with the next, then with the next but one…
 
     So any p programs in a row use every column, and any stretch costs about as much as another.
     """
-    p = len(order)
+    p = Y.shape[1]
+    order = rng.permutation(p)
 
     def pairs(indices: np.ndarray) -> np.ndarray:
         laps, seats = np.divmod(indices, p)
@@ -30,18 +32,27 @@ def every_pair(Y: np.ndarray, order: np.ndarray) -> Programs:
     return column_sums(Y, p * (p - 1) // 2, pairs)
 
 
+def chunks_of(block: int, m: int, programs: int) -> list[range]:
+    """A block's programs, as they are solved together. The first are few, for `adaptive-pairs` to stop at."""
+    size, stop = chunk_size(programs), min(programs, (block + 1) * BLOCK)
+    cuts = [block * BLOCK]
+    while len(cuts) == 1 or cuts[-1] < stop:
+        cuts.append(min(stop, cuts[-1] + min(size, max(FIRST_CHUNK * m, cuts[-1]))))
+    return [range(*ends) for ends in pairwise(cuts)]
+
+
 def run(Y: np.ndarray, rng: np.random.Generator, threads: int, solver: str, keep: Keep) -> Candidates:
     search = Search(Y, threads, solver, keep)
-    return search.reducer.merge(_blocks(search, range(max_shards(Y.shape[1]))))
+    return search.reducer.merge(_blocks(search, rng, range(max_shards(Y.shape[1]))))
 
 
 def run_shard(
-    Y: np.ndarray, threads: int, shard: int, shards: int, solver: str, keep: Keep
+    Y: np.ndarray, rng: np.random.Generator, threads: int, shard: int, shards: int, solver: str, keep: Keep
 ) -> list[Candidates]:
     """The candidates of each block in one of `shards` equal runs of blocks."""
     blocks = max_shards(Y.shape[1])
     own = range(shard * blocks // shards, (shard + 1) * blocks // shards)
-    return list(_blocks(Search(Y, threads, solver, keep), own)) if own else []
+    return list(_blocks(Search(Y, threads, solver, keep), rng, own)) if own else []
 
 
 def merge(Y: np.ndarray, blocks: Iterable[Candidates], keep: Keep) -> Candidates:
@@ -51,15 +62,12 @@ def merge(Y: np.ndarray, blocks: Iterable[Candidates], keep: Keep) -> Candidates
     return Reducer(precision, len(Y), keep).merge(blocks)
 
 
-def _blocks(search: Search, blocks: range) -> Iterator[Candidates]:
+def _blocks(search: Search, rng: np.random.Generator, blocks: range) -> Iterator[Candidates]:
     Y = search.solver.Y
-    programs = every_pair(Y, np.arange(Y.shape[1]))
+    programs = every_pair(Y, rng)
     search.expect(programs)
-    size, everything = chunk_size(programs.count), range(programs.count)
-    spans = [everything[block * BLOCK : (block + 1) * BLOCK] for block in blocks]
-    starts = [range(0, max(len(span), 1), size) for span in spans]
-    chunks = (span[start : start + size] for span, own in zip(spans, starts, strict=True) for start in own)
     # One stream of chunks for all the blocks, so that no thread waits at the end of a block.
-    solved = ordered_map(lambda chunk: search.chunk(programs, chunk), chunks, search.solver.threads)
-    for own in starts:
-        yield search.reducer.merge(islice(solved, len(own)))
+    chunks = (chunk for block in blocks for chunk in chunks_of(block, len(Y), programs.count))
+    solved = search.each(programs, chunks)
+    for block in blocks:
+        yield search.reducer.merge(islice(solved, len(chunks_of(block, len(Y), programs.count))))

@@ -1,11 +1,11 @@
 """What the ER-SpUD family shares: numbered programs, solved in fixed chunks and reduced to candidates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from erspud.l1.solver import Solver, chunk_size
+from erspud.l1.solver import Solver, even_chunks
 from erspud.methods.noise import measure_precision
 from erspud.methods.outputs import Candidates
 from erspud.methods.reducer import Keep, Reducer
@@ -57,20 +57,21 @@ class Search:
     def expect(self, programs: Programs) -> None:
         self.solver.expect(programs.count, programs.vectors)
 
-    def chunk(self, programs: Programs, span: range) -> Candidates:
-        indices = np.arange(span.start, span.stop)
-        solution = self.solver.solve_chunk(programs.vectors(indices))
-        return self.reducer.collect(solution, indices, programs.pairs(indices))
+    def each(self, programs: Programs, chunks: Iterable[range]) -> Generator[Candidates, None, None]:
+        """The candidates of each chunk in turn, solved on all threads."""
 
-    def span(self, programs: Programs, span: range) -> Candidates:
-        """The candidates of some consecutive programs."""
-        size = chunk_size(len(span))
-        chunks = [span[start : start + size] for start in range(0, len(span), size)] or [span]
-        threads = min(self.solver.threads, len(chunks))
-        return self.reducer.merge(ordered_map(lambda chunk: self.chunk(programs, chunk), chunks, threads))
+        def solve(chunk: range) -> Candidates:
+            indices = np.arange(chunk.start, chunk.stop)
+            solution = self.solver.solve_chunk(programs.vectors(indices))
+            return self.reducer.collect(solution, indices, programs.pairs(indices))
+
+        yield from ordered_map(solve, chunks, self.solver.threads)
+
+    def all(self, programs: Programs) -> Candidates:
+        return self.reducer.merge(self.each(programs, even_chunks(programs.count)))
 
 
 def solve_all(Y: np.ndarray, programs: Programs, threads: int, solver: str, keep: Keep) -> Candidates:
     search = Search(Y, threads, solver, keep)
     search.expect(programs)
-    return search.span(programs, range(programs.count))
+    return search.all(programs)

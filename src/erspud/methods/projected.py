@@ -21,7 +21,7 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int, solver: str, keep
     rest, chosen = whitening.Z.copy(), []
     frame = np.empty((m, 0))
     for number in range(m):
-        found = search.span(one_for_each_column(whitening.backward @ rest), range(p))
+        found = search.all(one_for_each_column(whitening.backward @ rest))
         best = take(found, np.arange(len(found.W))[:1])
         runner_up = int(found.nonzeros[1]) if len(found.W) > 1 else -1
         chosen.append(replace(best, program=best.program + number * p, sparsest_dropped=runner_up))

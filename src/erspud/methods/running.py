@@ -48,7 +48,9 @@ def run_method(
         return solve(Y, m)
 
 
-def run_shard(Y: np.ndarray, threads: int, shard: int, shards: int, **options: Any) -> list[Candidates]:
+def run_shard(
+    Y: np.ndarray, rng: np.random.Generator, threads: int, shard: int, shards: int, **options: Any
+) -> list[Candidates]:
     """One shard of `all-pairs`: the candidates of each of its blocks, in the row space of Y."""
     from erspud.methods import all_pairs
 
@@ -57,7 +59,9 @@ def run_shard(Y: np.ndarray, threads: int, shard: int, shards: int, **options: A
         m = _rank(Y, checked.rank)
         if m == 0:
             return []
-        return all_pairs.run_shard(_reduce(Y, m)[0], threads, shard, shards, checked.solver, checked.keep)
+        return all_pairs.run_shard(
+            _reduce(Y, m)[0], rng, threads, shard, shards, checked.solver, checked.keep
+        )
 
 
 def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) -> Candidates | Factors:
@@ -100,7 +104,7 @@ def _rank(Y: np.ndarray, given: int | None) -> int:
 
 
 def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
-    """Y in the span of its m leading principal directions, and the map of an answer back to Y's own coordinates."""
+    """Y in the span of its m leading principal directions, and the map of an answer back."""
     Y = np.ascontiguousarray(Y, dtype=float)
     if m == len(Y):
         return Y, lambda output: output

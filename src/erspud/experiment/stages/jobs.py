@@ -20,7 +20,7 @@ from erspud.experiment.storage.store import Record, Variables
 from erspud.experiment.storage.tokens import as_choice, decode, is_users, title
 from erspud.methods.outputs import Factors
 from erspud.model import sampling
-from erspud.model.seeds import stream
+from erspud.model.seeds import method_stream, stream
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ def solve_shard(job: Job) -> Variables:
 
     options, rows, parts, owners = warm_method(job.task)[1], [], [], []
     for Y, trial in zip(job.inputs["Y"]["Y"], job.task.trials, strict=True):
-        found, seconds = timed(run_shard, Y, job.threads, *shard_of(job.path), **options)
+        rng = method_stream(job.task.seed, trial)
+        found, seconds = timed(run_shard, Y, rng, job.threads, *shard_of(job.path), **options)
         rows.append({"seconds": seconds})
         parts += found
         owners += [{"of_trial": trial}] * len(found)
