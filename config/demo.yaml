@@ -9,7 +9,7 @@ trials: 5
 grid:                          # a list of mappings is the union of their products
   - n: [6, 8, 10, 12, 14]      # rows of Y; the dictionary is square unless m is given
     theta: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]   # the chance that an entry of X is nonzero
-    p: 6*n*log(n)              # samples; log is natural and sizes round up
+    p: 6*m*log(m)              # samples; log is natural and sizes round up
   - n: [12, 16, 20]
     m: n/2                     # atoms
     theta: [0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
