@@ -130,3 +130,13 @@ def test_binomial_intervals_match_scipy():
 def test_a_bad_figure_is_refused(entry, message):
     with pytest.raises(ValidationError, match=message):
         FigureSpec.model_validate(entry)
+
+
+def test_a_formula_from_another_part_of_the_grid_adds_no_panel():
+    square = summary()
+    tall = square.assign(m=square["n"] // 2, m_formula="n/2", p=square["p"] // 2, p_formula="10*m")
+    *panels, _ = draw(pd.concat([square, tall]), kind="phase", x="n", y="theta").figure.axes
+    assert [panel.get_title().replace("\xa0", " ") for panel in panels] == [
+        "m = n/2, p = 10*m",
+        "m = n, p = 10*n",
+    ]

@@ -67,7 +67,10 @@ def figure_sections(rows: pd.DataFrame, spec: FigureSpec, most_panels: int) -> I
     series = series[:most_panels]
     varying = [axis for axis in series[0][0] if len({levels[axis] for levels, _ in series}) > 1]
     common = {axis: text for axis, text in series[0][0].items() if axis not in varying}
-    panels = [(style.describe({axis: levels[axis] for axis in varying}), part) for levels, part in series]
+    square = not (rows["m"] < rows["n"]).any()
+    panels = [
+        (style.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
+    ]
     caption = f"{style.describe(common)}. ".removeprefix(". ")
     if spec.y is None:
         caption += explain(spec.value)

@@ -53,6 +53,8 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
     """`value` along `x`, a line for each text in the column `line`. `lines` is the axis that they follow."""
     figure, grid = style.panels(len(panels), sharey=True)
     everything = pd.concat([rows for _, rows in panels])
+    if lines in NUMERIC_AXES:
+        everything = everything.sort_values(lines, kind="stable")
     pens = {line: style.pen(index) for index, line in enumerate(everything["line"].unique())}
     floor = ERROR_FLOOR if is_error(value) else -np.inf
     geometric = x in NUMERIC_AXES and all(is_geometric(rows[x]) for _, rows in panels)

@@ -57,11 +57,17 @@ def with_levels(rows: pd.DataFrame, followed: Iterable[str]) -> pd.DataFrame:
         rows = rows.assign(**{level(axis): numbers.astype(object).fillna("")})
         if tied:
             moving.add(axis)
-            free = rows.loc[~rows[f"{axis}_formula"].isin(tied), level(axis)]
-            parts = [rows[rows[level(axis)].isin(free)]]
+            free = ~rows[f"{axis}_formula"].isin(tied)
+            rows = rows.assign(**{f"{axis}_own": rows[f"{axis}_formula"].mask(free, rows[level(axis)])})
+            parts = [rows[rows[level(axis)].isin(rows.loc[free, level(axis)])]]
             parts += [rows[_obeys(rows, axis, text)].assign(**{level(axis): text}) for text in tied]
             rows = pd.concat(parts, ignore_index=True)
-    return rows
+    # A series made only of cells borrowed from other formulas would repeat them.
+    series = [rows[level(axis)] for axis in AXES if axis not in followed]
+    kept = np.ones(len(rows), dtype=bool)
+    for axis in moving - followed:
+        kept &= (rows[f"{axis}_own"] == rows[level(axis)]).groupby(series).transform("any").to_numpy()
+    return rows[kept]
 
 
 def _obeys(rows: pd.DataFrame, axis: str, formula: str) -> np.ndarray:

@@ -62,11 +62,11 @@ def short(value: float) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
-def describe(levels: Mapping[str, str]) -> str:
-    """Such as 'n = 20, θ = 2/n, values: gaussian, all-pairs'."""
+def describe(levels: Mapping[str, str], square: bool = True) -> str:
+    """Such as 'n = 20, θ = 2/n, values: gaussian, all-pairs'. With `square`, m = n goes unsaid."""
     parts = []
     for axis, text in levels.items():
-        if axis == "m" and text in ("n", levels.get("n")):
+        if square and axis == "m" and text in ("n", levels.get("n")):
             continue
         if axis in ("method", "data") or not text:
             parts.append(text)
