@@ -139,7 +139,7 @@ def _restoration_pictures(rows: pd.DataFrame) -> Section:
 
 
 def _atoms(rows: pd.DataFrame) -> Section:
-    mosaics, titles = [], []
+    mosaics = []
     for row in rows.itertuples():
         atoms = row.file["A"].to_numpy().T.reshape(-1, 8, 8)
         tiles = np.full((64, 9, 9), 255.0)
@@ -147,10 +147,11 @@ def _atoms(rows: pd.DataFrame) -> Section:
             1 + atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True)
         )
         mosaics.append(tiles.reshape(8, 8, 9, 9).swapaxes(1, 2).reshape(72, 72))
-        titles.append(f"{row.label}, learned in {style.short(row.seconds)} s" if row.seconds else row.label)
     caption = f"The atoms for {rows['patches'].iloc[0]:,.0f} patches less their means. "
     caption += _credits(rows["train"].iloc[0].split("+"))
-    return Section("patches-atoms", "Patch dictionaries", caption, _gallery({"": mosaics}, {"": titles}))
+    figure = _gallery({"": mosaics}, {"": list(rows["label"])})
+    table = pd.DataFrame({"dictionary": rows["label"], "seconds to learn": rows["seconds"]})
+    return Section("patches-atoms", "Patch dictionaries", caption, figure, table=table)
 
 
 def _gallery(pictures: Mapping[str, Sequence], titles: Mapping[str, Sequence[str]] | None = None) -> Figure:
