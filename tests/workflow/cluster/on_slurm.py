@@ -90,6 +90,12 @@ def test_plain_snakemake_with_the_profile_of_a_checkout(finished, submitted):
     assert digests(finished.results) == before
 
 
+def test_one_cell_can_be_run_as_far_as_one_stage(project, submitted):
+    on_cluster(project, "--cell", "theta=0.2", "--until", "form_y")
+    assert len(submitted()) == 1
+    assert sorted(Path(path).stem for path in digests(project.results)) == ["A", "X", "Y"]
+
+
 def test_a_killed_job_is_retried_with_twice_the_memory_and_time(project, submitted):
     project.configure(methods=["mine:die_once"])
     (project.folder / "mine.py").write_text(PLUGIN)
@@ -112,7 +118,7 @@ def test_ctrl_c_cancels_the_jobs(project, submitted, wait):
     run.send_signal(signal.SIGINT)
     run.communicate(timeout=120)
     assert run.returncode
-    wait(lambda: [job["JobState"] for job in submitted()] == ["CANCELLED"])
+    wait(lambda: [job["JobState"] for job in submitted()] == ["CANCELLED"], 180)
     # A batch asks for the largest memory of its stages, and the sum of their times.
     (job,) = submitted()
     assert job["MinMemoryNode"] == "3000M"
