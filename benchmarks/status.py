@@ -61,7 +61,7 @@ def exact(rng, trials):
                 "right": right,
                 "exact": claimed,
                 "exact, true X sparser (≤ 1 in 1,000)": comparable and nonzeros(X) < nonzeros(factors.W @ Y),
-                "exact, another X as sparse": comparable and nonzeros(X) >= nonzeros(factors.W @ Y),
+                "exact, another X at least as sparse": comparable and nonzeros(X) >= nonzeros(factors.W @ Y),
                 "right, not exact": right and not claimed,
             }
         )

@@ -56,7 +56,7 @@ def examine(
     zeros, parallel_groups = count_evidence(pattern, supports)
     needed = ZEROS_PER_UNKNOWN * (m - 1)
     if zeros.min() < needed and not parallel_groups:
-        return _objection(zeros < needed, f"have fewer than {needed} distinct zeros", supports)
+        return _objection(zeros < needed, f"have fewer than {needed} zeros, repeats aside", supports)
     if (suspects := _sparser_in_pairs(pattern, supports)).any():
         return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
 

@@ -12,8 +12,9 @@ HIGHEST_OCTAVE = -5
 LOWEST_OCTAVE = -50
 # Entries near the threshold, as a share of the zeros, beyond which there is no gap to speak of.
 GAP_DENSITY = 0.05
-# The most that copies of one atom count for, so that a few stuck samples cannot vouch for every row.
-MAX_COPIES = 6
+# The most that parallel samples count for. Values such as ±1 allow few directions when m is small, so a
+# repeat must count for something, but a few stuck samples must not vouch for every row.
+MAX_COPIES, MAX_ATOM_COPIES = 2, 6
 
 _OCTAVES = np.arange(LOWEST_OCTAVE, 2)  # a bin holds the entries below 2**octave
 _NEARNESS = 4.0 ** -np.abs(_OCTAVES[:, None] - _OCTAVES - 0.5)
@@ -50,7 +51,7 @@ def zero_pattern(Y: np.ndarray, W: np.ndarray, precision: float) -> ZeroPattern:
 def count_evidence(pattern: ZeroPattern, supports: np.ndarray) -> tuple[np.ndarray, bool]:
     """Each row's zeros, and whether the atoms are the m largest groups of parallel samples.
 
-    Zero samples are dropped and parallel ones count once. Only an atom's own copies count for more, as far
+    Zero samples are dropped and parallel ones count twice at most. Only an atom's own copies count for more, as far
     as they outnumber the copies of any other direction, for repeats in the data cannot explain that.
     """
     m = len(supports)
@@ -61,10 +62,10 @@ def count_evidence(pattern: ZeroPattern, supports: np.ndarray) -> tuple[np.ndarr
     mixed, single = sizes[first] > 1, sizes[first] == 1
     atom_copies = supports[:, first[single]] @ copies[single]
     rival = copies[mixed].max(initial=1)
-    credit = np.where(atom_copies > 0, np.clip(atom_copies - rival + 1, 1, MAX_COPIES), 0)
-    counted = np.zeros(len(keys), bool)
-    counted[first[mixed]] = True
-    zeros = mixed.sum() - np.count_nonzero(supports & counted, axis=1) + credit.sum() - credit
+    credit = np.minimum(atom_copies, np.clip(atom_copies - rival + 1, MAX_COPIES, MAX_ATOM_COPIES))
+    weights = np.zeros(len(keys), np.uint8)
+    weights[first[mixed]] = np.minimum(copies[mixed], MAX_COPIES)
+    zeros = int(weights.sum()) - (supports * weights).sum(axis=1, dtype=int) + credit.sum() - credit
     return zeros, bool(atom_copies.min() > rival)
 
 

@@ -67,10 +67,9 @@ class Search:
                 rows, widths = sharpen(frame.Z, rows)
                 cost = min(cost, self._settle(rows, 5 * widths))
             self._attempts += 1
-            if cost < previous + SAME_COST * len(rows):
-                self._confirmations = (
-                    self._confirmations + 1 if cost > previous - SAME_COST * len(rows) else 0
-                )
+            gain = (previous - cost) / len(rows)
+            if gain > -SAME_COST:
+                self._confirmations = 0 if gain > SAME_COST else self._confirmations + 1
             self.finished = self._best.exact or self._limited_by_data()
 
     def offer(self, W: np.ndarray) -> None:
