@@ -51,8 +51,8 @@ def zero_pattern(Y: np.ndarray, W: np.ndarray, precision: float) -> ZeroPattern:
 def count_evidence(pattern: ZeroPattern, supports: np.ndarray) -> tuple[np.ndarray, bool]:
     """Each row's zeros, and whether the atoms are the m largest groups of parallel samples.
 
-    Zero samples are dropped and parallel ones count twice at most. Only an atom's own copies count for more, as far
-    as they outnumber the copies of any other direction, for repeats in the data cannot explain that.
+    Zero samples are dropped and parallel ones count twice at most. Only an atom's own copies count for
+    more, as far as they outnumber those of any other direction, which repeats in the data cannot explain.
     """
     m = len(supports)
     rng = np.random.default_rng(0)
