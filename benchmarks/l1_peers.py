@@ -16,6 +16,13 @@ from scipy.optimize import linprog
 Timing = tuple[float, np.ndarray]
 
 
+def random_pairs(Y: np.ndarray, count: int, seed: int) -> np.ndarray:
+    first, second = np.triu_indices(Y.shape[1], 1)
+    chosen = np.random.default_rng(seed).choice(len(first), count, replace=False)
+    R = (Y[:, first[chosen]] + Y[:, second[chosen]]).T
+    return R[np.abs(R).max(axis=1) > 1e-12]
+
+
 def _each(solve: Callable[[np.ndarray], float], R: np.ndarray) -> Timing:
     """The first program is solved once beforehand, so that no peer pays for its set-up."""
     solve(R[-1])
@@ -82,9 +89,10 @@ cat(format(c(mean(seconds[-(1:2)]), objectives[-1]), digits = 15))
 
 
 @cache
-def has_quantreg() -> bool:
+def installed() -> list[str]:
     probe = ["Rscript", "-e", "library(quantreg)"]
-    return bool(shutil.which("Rscript")) and subprocess.run(probe, capture_output=True).returncode == 0
+    has_r = shutil.which("Rscript") and subprocess.run(probe, capture_output=True).returncode == 0
+    return ["baseline", "cvxpy", "warm_highs", *(["quantreg"] if has_r else [])]
 
 
 def quantreg(Y: np.ndarray, R: np.ndarray) -> Timing:

@@ -19,13 +19,6 @@ FAILING = {(30, 0.5, 511): (50, 50), (50, 0.4, 979): (50, 50)}
 SAMPLED_PAIRS = 4000
 
 
-def random_pairs(Y: np.ndarray, count: int, seed: int) -> np.ndarray:
-    first, second = np.triu_indices(Y.shape[1], 1)
-    chosen = np.random.default_rng(seed).choice(len(first), count, replace=False)
-    R = (Y[:, first[chosen]] + Y[:, second[chosen]]).T
-    return R[np.abs(R).max(axis=1) > 1e-12]
-
-
 def peer_seconds(Y: np.ndarray, R: np.ndarray, names: list[str]) -> dict[str, float]:
     """Each peer's seconds a program. It must have found the same optima."""
     ours, seconds = erspud.solve_l1(Y, R).objective, {}
@@ -39,7 +32,7 @@ def few_programs(seed: int) -> None:
     rows = []
     for cell in [(30, 0.1, 511), (30, 0.5, 511), (50, 0.06, 979)]:
         Y = erspud.sample(*cell, seed=seed)[2]
-        R = random_pairs(Y, 2000, seed)
+        R = l1_peers.random_pairs(Y, 2000, seed)
         baseline = peer_seconds(Y, R[:30], ["baseline"])["baseline"]
         row = {"n, θ, p": ", ".join(map(str, cell)), "baseline, ms": 1e3 * baseline}
         for count in (1, 20, 200, 2000):
@@ -50,14 +43,14 @@ def few_programs(seed: int) -> None:
 
 
 def all_pairs(seed: int, largest: int) -> None:
-    peers = ["baseline", "cvxpy", "warm_highs", *(["quantreg"] if l1_peers.has_quantreg() else [])]
+    peers = l1_peers.installed()
     rows = []
     for cell, targets in (RECOVERABLE | FAILING).items():
         for values, target in zip(("gaussian", "rademacher"), targets, strict=True):
             if cell[0] > largest:
                 continue
             Y = erspud.sample(*cell, values=values, seed=seed)[2]
-            R = random_pairs(Y, SAMPLED_PAIRS, seed)
+            R = l1_peers.random_pairs(Y, SAMPLED_PAIRS, seed)
             if cell in FAILING:
                 ours = timed(partial(erspud.solve_l1, Y, R, threads=1))[0] / len(R)
             else:

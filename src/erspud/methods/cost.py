@@ -1,6 +1,6 @@
 """Rough time and memory of one trial, for planning jobs. Light to import, and never part of a result.
 
-The constants are for one core of a recent server; `benchmarks/cost_model.py` shows how far off they are.
+The constants are for one core of a recent server; `benchmarks/wide.py` shows how far off they are.
 """
 
 from collections.abc import Mapping
