@@ -18,6 +18,7 @@ from erspud.threads import library_threads, ordered_map, thread_count
 
 SOLVERS = ("native", "cvxpy")
 LEARN_FROM = 4  # programs for each atom; fewer would not repay learning a sparse basis
+SMALL_WORK = 2**18  # programs × entries of Y that take about as long as the Python around them
 SAMPLE = 16  # programs that show whether a basis is worth learning, and then worth using
 LEAST_PROVED_SHARE = 0.15
 
@@ -38,14 +39,14 @@ class GeneralSolver(Protocol):
     def solve(self, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
 
-def chunk_size(programs: int) -> int:
+def chunk_size(programs: int, Y: np.ndarray) -> int:
     """How many programs a thread takes at a time. It never depends on the threads, so no result does."""
-    return min(2048, max(32, -(-programs // 8)))
+    return min(2048, max(32, SMALL_WORK // Y.size, -(-programs // 8)))
 
 
-def even_chunks(programs: int) -> list[range]:
+def even_chunks(programs: int, Y: np.ndarray) -> list[range]:
     """At least one chunk, even of no programs."""
-    size = chunk_size(programs)
+    size = chunk_size(programs, Y)
     return [range(start, min(start + size, programs)) for start in range(0, max(programs, 1), size)]
 
 
@@ -84,7 +85,7 @@ class Solver:
     def expect(self, programs: int, vectors: Callable[[np.ndarray], np.ndarray]) -> None:
         """Prepare for many programs, given the r of any of them by index. The same call, the same answers."""
         m = self.whitening.rank
-        if not self.native or m < 2 or programs < LEARN_FROM * m:
+        if not self.native or m < 2 or programs < max(LEARN_FROM * m, SMALL_WORK / self.Y.size):
             return
         # Rounding in so ill-conditioned a Y leaves no entry close enough to zero for the proofs.
         if self.whitening.rounding > 1e3 * GAP_TOLERANCE:
@@ -103,7 +104,7 @@ class Solver:
 
     def solve(self, R: np.ndarray) -> Solution:
         """Solve the program of each row of R, on all threads."""
-        chunks = [R[chunk.start : chunk.stop] for chunk in even_chunks(len(R))]
+        chunks = [R[chunk.start : chunk.stop] for chunk in even_chunks(len(R), self.Y)]
         parts = [vars(part) for part in ordered_map(self.solve_chunk, chunks, min(self.threads, len(chunks)))]
         return Solution(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 

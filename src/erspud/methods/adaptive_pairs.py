@@ -24,7 +24,7 @@ def run(
     search, programs = Search(Y, threads, solver, keep), every_pair(Y, rng)
     search.expect(programs)
     most = budget or programs.count + 1
-    every = (chunk for block in range(max_shards(p)) for chunk in chunks_of(block, m, programs.count))
+    every = (chunk for block in range(max_shards(p)) for chunk in chunks_of(block, Y))
     chunks = (chunk[: most - chunk.start] for chunk in takewhile(lambda chunk: chunk.start < most, every))
     refused: set[int] = set()
     with closing(search.each(programs, chunks)) as solved:

@@ -32,9 +32,11 @@ def every_pair(Y: np.ndarray, rng: np.random.Generator) -> Programs:
     return column_sums(Y, p * (p - 1) // 2, pairs)
 
 
-def chunks_of(block: int, m: int, programs: int) -> list[range]:
+def chunks_of(block: int, Y: np.ndarray) -> list[range]:
     """A block's programs, as they are solved together. The first are few, for `adaptive-pairs` to stop at."""
-    size, stop = chunk_size(programs), min(programs, (block + 1) * BLOCK)
+    m, p = Y.shape
+    programs = p * (p - 1) // 2
+    size, stop = chunk_size(programs, Y), min(programs, (block + 1) * BLOCK)
     cuts = [block * BLOCK]
     while len(cuts) == 1 or cuts[-1] < stop:
         cuts.append(min(stop, cuts[-1] + min(size, max(FIRST_CHUNK * m, cuts[-1]))))
@@ -67,7 +69,7 @@ def _blocks(search: Search, rng: np.random.Generator, blocks: range) -> Iterator
     programs = every_pair(Y, rng)
     search.expect(programs)
     # One stream of chunks for all the blocks, so that no thread waits at the end of a block.
-    chunks = (chunk for block in blocks for chunk in chunks_of(block, len(Y), programs.count))
+    chunks = (chunk for block in blocks for chunk in chunks_of(block, Y))
     solved = search.each(programs, chunks)
     for block in blocks:
-        yield search.reducer.merge(islice(solved, len(chunks_of(block, len(Y), programs.count))))
+        yield search.reducer.merge(islice(solved, len(chunks_of(block, Y))))

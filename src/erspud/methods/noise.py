@@ -10,9 +10,9 @@ import numpy as np
 from erspud.l1.solver import Solver
 from erspud.methods.precision import Precision
 
-PROBES = 8
+# How many probes each round of programs uses. Exact data nearly always shows itself in the first.
+PROBES = (2, 8, 8)
 SHARPENING_STEPS = 12
-PROGRAM_ROUNDS = 2
 # Small entries are taken for noise only if they stand this far below the row's root mean square.
 CONTRAST = 0.25
 ONLY_ROUNDING = 0.01  # of the threshold for rounding, which leaves room for the worst entry
@@ -28,16 +28,16 @@ def measure_precision(solver: Solver) -> Precision:
     if len(audible) < 2 * m + 4:
         return exact
 
-    V = Z.T[:: -(-len(audible) // PROBES)]
+    V = Z.T[:: -(-len(audible) // PROBES[-1])]
     for _ in range(SHARPENING_STEPS):
         # Ascent on the ℓ3 norm over the sphere turns a probe towards a sparse row.
         S = V / np.linalg.norm(V, axis=1, keepdims=True) @ Z
         V = (S * np.abs(S)) @ Z.T
-    for _ in range(PROGRAM_ROUNDS):
-        W = solver.solve_chunk(V @ whitening.backward.T).W
-        V = W @ whitening.backward
+    for probes in PROBES:
+        W = solver.solve_chunk(V[:probes] @ whitening.backward.T).W
+        V[:probes] = W @ whitening.backward
         # Every vertex has m − 1 perfect zeros, which say nothing of the noise.
-        magnitudes = np.sort(np.abs(V @ Z), axis=1)[:, m - 1 :]
+        magnitudes = np.sort(np.abs(V[:probes] @ Z), axis=1)[:, m - 1 :]
         spreads = np.array([_spread_of_small(row) for row in magnitudes])
         contrasts = spreads / np.sqrt(np.mean(magnitudes**2, axis=1))
         if contrasts.min() < ONLY_ROUNDING * exact.rounding:

@@ -68,7 +68,7 @@ class Search:
         yield from ordered_map(solve, chunks, self.solver.threads)
 
     def all(self, programs: Programs) -> Candidates:
-        return self.reducer.merge(self.each(programs, even_chunks(programs.count)))
+        return self.reducer.merge(self.each(programs, even_chunks(programs.count, self.solver.Y)))
 
 
 def solve_all(Y: np.ndarray, programs: Programs, threads: int, solver: str, keep: Keep) -> Candidates:
