@@ -10,14 +10,15 @@ from numba import njit
 # numba renews a cached kernel when its own file changes, but not when a kernel that it calls does.
 # The cache file is named after the function, so a name that covers the whole folder closes that gap.
 _SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, keep the result on disk, and run without the interpreter lock."""
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that allocates nothing and that only kernels call, which makes it quicker to compile."""
-    return njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)(function)
+    return njit(**_OPTIONS | {"no_cpython_wrapper": True, "_nrt": False})(function)

@@ -35,7 +35,7 @@ def sample_x(
     X = np.zeros((m, p))
     for start in range(0, p, CHUNK):
         uniform = rng.random((CHUNK, m))
-        support = uniform < theta if theta is not None else uniform.argsort(axis=1).argsort(axis=1) < k
+        support = uniform.argsort(axis=1).argsort(axis=1) < k if k else uniform < (theta or 0)
         size = int(support.sum())
         drawn = np.asarray(draw(rng, size), dtype=float)
         if drawn.shape != (size,) or not np.isfinite(drawn).all():
