@@ -25,8 +25,8 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int) -> Factors:
 
     def offer(method: str, **options: int) -> None:
         if not search.finished:
-            factors = greedy(Y, run_method(method, Y, rng, threads, rank=m, **options))
-            if not factors.failure and is_exact(Y, factors.W, threads):
+            factors = greedy(Y, run_method(method, Y, rng, threads, **options))
+            if len(factors.W) == m and is_exact(Y, factors.W, threads):
                 search.offer(factors.W)
 
     search.attempt()

@@ -38,9 +38,13 @@ def is_exact(Y: np.ndarray, W: np.ndarray, threads: int = 1) -> bool:
 
 
 def examine(
-    Y: np.ndarray, W: np.ndarray, threads: int = 1, precision: float = COARSEST_PRECISION
+    Y: np.ndarray, W: np.ndarray, threads: int = 1, precision: float = COARSEST_PRECISION, hasty: bool = False
 ) -> Exactness:
-    """Run the test, and say what it found. A coarser `precision` lets slight noise pass for zero."""
+    """Run the test, and say what it found.
+
+    The last two arguments are for a search that asks whether to stop, never for a status. A coarser
+    `precision` lets slight noise pass for zero, and `hasty` accepts rows with unrelated supports early.
+    """
     Y, W = np.ascontiguousarray(Y, dtype=float), np.ascontiguousarray(W, dtype=float)
     m = len(W)
     every_row = np.ones(m, bool)
@@ -57,13 +61,19 @@ def examine(
     needed = ZEROS_PER_UNKNOWN * (m - 1)
     if zeros.min() < needed and not parallel_groups:
         return _objection(zeros < needed, f"have fewer than {needed} zeros, repeats aside", supports)
-    if (suspects := _sparser_in_pairs(pattern, supports)).any():
+    indicator = supports.astype(np.float32)
+    shared = indicator @ indicator.T
+    if (suspects := _sparser_in_pairs(pattern, supports, shared)).any():
         return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
+    if hasty and _unrelated(shared, supports.shape[1]):
+        return Exactness("", ~every_row, supports)
 
-    S = pattern.S.astype(np.float32)
-    X = S * supports
-    blur = S - X
-    zero_level = np.sqrt(np.einsum("ij,ij->i", blur, blur) / (supports.shape[1] - supports.sum(axis=1)))
+    blur = pattern.S.astype(np.float32)
+    X = np.multiply(blur, indicator, out=indicator)
+    blur -= X
+    zero_level = np.sqrt(
+        np.einsum("ij,ij->i", blur, blur) / (X.shape[1] - np.count_nonzero(supports, axis=1))
+    )
     energies, directions = np.linalg.eigh((X @ X.T).astype(float))
     if energies[0] < 1e-5 * energies[-1]:
         return Exactness("the rows of X are all but linearly dependent", every_row)
@@ -98,14 +108,19 @@ def unexplained(Y: np.ndarray, W: np.ndarray) -> float:
     return float(np.linalg.norm(Y - np.linalg.lstsq(S @ S.T, S @ Y.T)[0].T @ S) / np.linalg.norm(Y))
 
 
-def _sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray) -> np.ndarray:
+def _unrelated(shared: np.ndarray, p: int) -> bool:
+    """Whether no two supports overlap much more than chance, as those of rows that mix one atom would."""
+    densities = np.diag(shared)[:, None] / p
+    excess = (shared / np.diag(shared) - densities) / (1 - densities)
+    return bool((excess - np.eye(len(shared))).max() < 0.2)
+
+
+def _sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """The rows that some multiple of another row makes no denser, and that other row.
 
     Adding row j to row i fills the part of j's support that i lacks, and clears the shared entries that
     have one ratio. So only pairs that share half of j's support need a look.
     """
-    indicator = supports.astype(np.float32)
-    shared = indicator @ indicator.T
     filled = np.diag(shared) - shared
     suspects = np.zeros(len(supports), bool)
     for i, j in zip(*np.nonzero(shared >= filled), strict=True):

@@ -13,8 +13,8 @@ from erspud.l1.whitening import principal_directions, whiten
 # The Gram matrix squares the spectrum, so it resolves singular values only down to this ratio.
 GRAM_LIMIT = 1e-5
 SINGLE_PRECISION = 2.0**-24
-# The gap above the noise that a square A seldom shows by chance: for one, two, and more level values.
-CHANCE_GAPS = (8.0, 6.0, 1.7)
+# The gap above the noise that a square A seldom shows by chance: for 1, 2, 3, 4 and more level values.
+CHANCE_GAPS = (8.0, 6.0, 3.5, 2.4, 1.7)
 # With fewer strong components than this, their loudness does not predict that of another mixture.
 ENOUGH_TO_PREDICT = 8
 
@@ -84,9 +84,7 @@ def _above_noise(Y: np.ndarray, singular: np.ndarray) -> int:
         # Few samples make a poor test, and ask a wider gap.
         shortage = max(1, 200 / long)
         level = (
-            len(weak) > 1
-            and spread <= 1
-            and gap > CHANCE_GAPS[min(len(weak), 3) - 1] * shortage ** (2 / len(weak))
+            len(weak) > 1 and spread <= 1 and gap > CHANCE_GAPS[: len(weak)][-1] * shortage ** (2 / len(weak))
         )
         # Added noise leaves no sample zero.
         if not level and (gap < CHANCE_GAPS[0] * max(spread, 1) * shortage**2 or not samples.all()):

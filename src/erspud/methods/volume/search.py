@@ -87,7 +87,10 @@ class Search:
         if len(Y) == 1:
             return Factors(np.ones((1, 1)), Y, np.ones((1, 1)))
         if (supports := best.exactness.supports) is not None:
-            return (None if best.noiseless else refit(Y, best.W, supports)) or _unmixed(Y, best.W, supports)
+            if best.noiseless:
+                return _unmixed(Y, best.W, supports)
+            # Without a refit, clearing noisy zeros would let A amplify them.
+            return refit(Y, best.W, supports) or _unmixed(Y, best.W, True)
         # Levelling helps the search, but would weigh the noise unevenly.
         rows, widths = sharpen(plain.Z, plain.unit_rows(best.W))
         snapped = snap(plain, rows, 5 * widths, self._threads)
@@ -124,13 +127,13 @@ class Search:
         """Snap the rows, keep the outcome if it is the best so far, and return its cost."""
         snapped = snap(self._frame, rows, thresholds, self._threads)
         W, clean = _clean_rows(self._frame, rows, snapped)
+        noiseless = bool(np.all(snapped.levels < ROUNDING * snapped.floors))
         exactness = Exactness("unsettled", ~clean)
         if clean.all():
             # The test tells a search under slight noise just as well that it may stop.
-            exactness = examine(self._Y, W, self._threads, precision=1.0)
+            exactness = examine(self._Y, W, self._threads, precision=1.0, hasty=noiseless)
         cost = _cost(self._frame, W) if exactness.objection else -np.inf
         if cost < self._cost:
-            noiseless = bool(np.all(snapped.levels < ROUNDING * snapped.floors))
             self._best, self._cost = Attempt(W, clean, noiseless, exactness), cost
         return cost
 
