@@ -22,7 +22,9 @@ def fit(Y, rng):
 
 def hang(Y, rng):
     pathlib.Path("hanging").touch()
-    time.sleep(900)
+    while not os.path.exists("released"):
+        time.sleep(0.2)
+    os._exit(1)
 
 def die_once(Y, rng):
     if not os.path.exists("died"):
@@ -107,7 +109,9 @@ def test_a_killed_job_is_retried_with_twice_the_memory_and_time(project, submitt
     assert len(project.summary()) == 4
 
 
-def test_ctrl_c_cancels_the_jobs(project, submitted, wait):
+def test_ctrl_c_cancels_the_jobs(project, submitted, wait, request):
+    # Without cgroups Slurm loses sight of a cancelled job's last process, so that one has to end itself.
+    request.addfinalizer((project.folder / "released").touch)
     project.configure(methods=["mine:hang"])
     (project.folder / "mine.py").write_text(PLUGIN)
     flags = ["--profile", "slurm", *SITE, "--set-resources", "solve:mem_mb=3000", "solve:runtime=30"]
