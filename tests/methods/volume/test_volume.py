@@ -74,6 +74,11 @@ def test_a_gaussian_dictionary_does_not_amplify_slight_noise():
     assert np.median(ratios) < 1.5
 
 
+def test_a_poorly_conditioned_dictionary_does_not_amplify_rounding():
+    A, X, Y = erspud.sample(30, 0.1, 600, dictionary={"name": "ill-conditioned", "condition": 300})
+    assert over_oracle(A, X, Y.astype(np.float32).astype(float)) < 3
+
+
 def test_sources_that_are_only_heavy_tailed():
     A, _, Y = erspud.sample(6, 1.0, 20_000, values="laplace")
     assert erspud.relative_error(volume(Y).A, A) < 0.03

@@ -9,11 +9,12 @@ from numba import njit
 
 from erspud.methods.outputs import Factors
 
-MAX_ROUNDS = 30
+MAX_ROUNDS = 60
 # An entry this many times the level of its row's zeros is a small nonzero that was taken for one of them.
 OUTLYING = 6.0
-# A residual this many deviations along an atom adds that atom to the sample's support.
-SIGNIFICANT = 3.3
+# A residual this many deviations along an atom adds that atom to the sample's support, and a
+# coefficient below the second figure leaves it.
+SIGNIFICANT, INSIGNIFICANT = 3.3, 2.0
 # The fit has converged when a round changes A X by this share of the error that noise causes anyway.
 CONVERGED = 0.1
 # Noise that is not white shows as rows that disagree on its size, or as supports that keep growing.
@@ -58,11 +59,13 @@ def _alternate(
     m, most_nonzeros = len(X), MAX_GROWTH * np.count_nonzero(X)
     samples, codes = np.ascontiguousarray(Y.T), np.ascontiguousarray(X.T)
     residual = samples - codes @ A.T
-    left = np.inf
+    left, stalled = np.inf, False
     for _ in range(MAX_ROUNDS):
-        # While A is still off, the residual exceeds the noise, and must not pass for further atoms.
-        _recode(A.T @ A, residual @ A, codes, SIGNIFICANT * min(max(left, deviation), 1e100))
-        if (nonzeros := np.count_nonzero(codes)) > most_nonzeros:
+        # While A is still moving, its error must not pass for further atoms, which would hide it for good.
+        growing = stalled
+        _recode(A.T @ A, residual @ A, codes, SIGNIFICANT * max(left, deviation) if growing else 1e100)
+        codes[np.abs(codes) < INSIGNIFICANT * deviation] = 0
+        if (nonzeros := np.count_nonzero(codes)) > most_nonzeros or not codes.any(axis=0).all():
             return None
         residual = samples - codes @ A.T
         pull = codes.T @ residual
@@ -71,7 +74,9 @@ def _alternate(
         A = A + step.T
         residual -= codes @ step
         previous, left = left, float(np.linalg.norm(residual) / np.sqrt(max(X.size - int(nonzeros), 1)))
-        if left > 0.97 * previous and np.vdot(step, pull) < (CONVERGED * deviation * m) ** 2:
+        change = np.sqrt(np.abs(np.vdot(step, pull))) / m
+        stalled = change < max(left, deviation)
+        if growing and left > 0.97 * previous and change < CONVERGED * deviation:
             break
     return A, np.ascontiguousarray(codes.T)
 

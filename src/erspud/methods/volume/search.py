@@ -94,7 +94,7 @@ class Search:
         # Levelling helps the search, but would weigh the noise unevenly.
         rows, widths = sharpen(plain.Z, plain.unit_rows(best.W))
         snapped = snap(plain, rows, 5 * widths, self._threads)
-        mostly_zeros = snapped.levels.max() < BLURRED and 4 * snapped.zeros.min() > plain.Z.shape[1]
+        mostly_zeros = np.median(snapped.levels) < BLURRED and 4 * snapped.zeros.min() > plain.Z.shape[1]
         if mostly_zeros and _invertible(plain, snapped.W):
             fitted = refit(Y, snapped.W, np.abs(snapped.W @ Y) > snapped.thresholds[:, None])
             if fitted is not None and self._no_worse(fitted.W):
@@ -104,7 +104,8 @@ class Search:
 
     def _no_worse(self, W: np.ndarray) -> bool:
         """A fit to the samples as they are goes astray when a loud few decide it."""
-        return _cost(self._frame, W) < self._cost + MUCH_WORSE * len(W)
+        uneven = np.mean(self._plain.lengths() ** 4) > 5
+        return _cost(self._frame, W) < self._cost + MUCH_WORSE * len(W) / (5 if uneven else 1)
 
     def _start(self) -> np.ndarray:
         """First the loudest samples, which lean towards single atoms; later, random rows.
