@@ -11,6 +11,7 @@ from numba import njit
 # The cache file is named after the function, so a name that covers the whole folder closes that gap.
 _SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -21,4 +22,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that allocates nothing and that only kernels call, which makes it quicker to compile."""
-    return njit(**_OPTIONS | {"no_cpython_wrapper": True, "_nrt": False})(function)
+    return njit(**_INNER_OPTIONS)(function)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt
 
-from erspud.errors import InputError, unknown
+from erspud.errors import InputError
+from erspud.options import StrictOptions, look_up
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Options(StrictOptions):
     rank: PositiveInt | None = None  # estimated from Y unless given
 
 
@@ -101,18 +100,7 @@ METHODS = {
 
 
 def resolve_method(name: str, options: Mapping[str, Any]) -> tuple[Method, Options]:
-    """The table's entry and its checked options. Refuses unknown names and keys."""
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    method = METHODS[name]
-    for key in options:
-        if key not in method.options.model_fields:
-            raise unknown(f"option of {name}:", key, method.options.model_fields)
-    try:
-        return method, method.options(**options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{name}: {first['loc'][0]} = {first['input']!r}: {first['msg'].lower()}") from None
+    return look_up("method", METHODS, name, options)
 
 
 def check_installed(name: str) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import PositiveInt
 
-from erspud.errors import InputError, unknown
+from erspud.errors import InputError
+from erspud.options import StrictOptions, look_up
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,16 +18,12 @@ MAX_UNIQUENESS_ATOMS = 12
 LAWS_WITH_EXACT_MEANS = ["gaussian", "rademacher", "uniform", "skewed", "laplace"]
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class SearchOptions(Options):
+class SearchOptions(StrictOptions):
     starts: PositiveInt = 12
     steps: PositiveInt = 60
 
 
-class DrawOptions(Options):
+class DrawOptions(StrictOptions):
     draws: PositiveInt = 1000
 
 
@@ -36,7 +33,7 @@ class Measure:
 
     module: str
     outputs: tuple[str, ...]
-    options: type[Options] = Options
+    options: type[StrictOptions] = StrictOptions
     revision: int = 1  # raise it when the measure's numbers change
 
 
@@ -50,19 +47,8 @@ MEASURES = {
 }
 
 
-def resolve_measure(name: str, options: Mapping[str, Any]) -> tuple[Measure, Options]:
-    """The table's entry and its checked options. Refuses unknown names and keys."""
-    if name not in MEASURES:
-        raise unknown("measure", name, MEASURES)
-    measure = MEASURES[name]
-    for key in options:
-        if key not in measure.options.model_fields:
-            raise unknown(f"option of {name}:", key, measure.options.model_fields)
-    try:
-        return measure, measure.options(**options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{name}: {first['loc'][0]} = {first['input']!r}: {first['msg'].lower()}") from None
+def resolve_measure(name: str, options: Mapping[str, Any]) -> tuple[Measure, StrictOptions]:
+    return look_up("measure", MEASURES, name, options)
 
 
 def check_cell(name: str, cell: Mapping[str, Any]) -> None:

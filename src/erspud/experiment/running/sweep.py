@@ -148,10 +148,10 @@ class Sweep:
     def _call(self, function: str, arguments: tuple[Any, ...], log: Any, threads: int = 1) -> None:
         function = f"erspud.experiment.{function}"
         if not self.workflow.is_main_process:
-            from threadpoolctl import threadpool_limits
+            from erspud.threads import library_threads
 
             call = resolve_name(function)
-            with self.one_at_a_time, threadpool_limits(threads):  # netCDF4 is not thread-safe
+            with self.one_at_a_time, library_threads(threads):  # netCDF4 is not thread-safe
                 call(*arguments)
             return
         try:
