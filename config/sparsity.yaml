@@ -16,6 +16,10 @@ grid:
     theta: {from: 0.7/sqrt(n), to: 1.7/sqrt(n), steps: 6, spacing: log}
     p: *samples
     values: [rademacher, skewed]
+  - n: [20, 32]                  # these laws reach further
+    theta: {from: 2/sqrt(n), to: 3/sqrt(n), steps: 3, spacing: log}
+    p: *samples
+    values: [skewed, laplace, {name: student-t, df: 3}]
 
 methods:
   - {name: adaptive-pairs, budget: 4000, label: adaptive-pairs up to 4000}

@@ -122,8 +122,8 @@ def log_scale(axes: Axes, which: Literal["x", "y"]) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axes.get_xlim() if which == "x" else axes.get_ylim())
     span = log10(high / low)
-    if span < 0.7:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    if span < 0.9:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     else:
         subs = (1, 2, 5) if span < 1.8 else (1, 3) if span < 2.8 else (1,)
         axis.set_major_locator(LogLocator(subs=subs, numticks=7))

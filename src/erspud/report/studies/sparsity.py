@@ -54,7 +54,10 @@ def _findings(family: scaling.Family, points: pd.DataFrame) -> Iterator[Finding]
     if family.levels["values"].startswith(tuple(OUTSIDE_THE_THEOREMS)):
         yield Finding(f"{text} This law is outside the theorems.")
     else:
-        yield exponent.against(-0.5, text, at_most=False)
+        finding = exponent.against(-0.5, text, at_most=False)
+        if finding.verdict == "disagrees" and family.levels["method"].startswith("adaptive-pairs"):
+            finding = Finding(f"{finding.text} A budget on the pairs can also cause this.", "disagrees")
+        yield finding
     short = points["n"][scaling.known_range(points)[1] < 2 / points["n"]]
     if len(short):
         sizes = ", ".join(f"{n:g}" for n in short)

@@ -43,7 +43,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         _draw_boundary(axes, ours, f"ours: mean error ≤ {WHITE:g}", color="black", linewidth=2.4)
         table[family.name] = ours
         exact = family.rows.groupby(["n", "k"])["success"].min().sum()
-        text = f"{white.sum()} of {len(white)} cells are white, and in {exact:.0f} every trial succeeds."
+        text = f"{white.sum()} of {len(white)} cells have mean error ≤ {WHITE:g}; {exact:.0f} always succeed."
         findings.append(Finding(f"{family.name}: {text}"))
         if published := {n: k for n, k in PUBLISHED.get(method, {}).items() if n in ours}:
             _draw_boundary(
@@ -55,7 +55,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
     style.legend(figure)
     caption = (
         f"{families[0].common}. The published figure shows mean error, for Gaussian A and values and "
-        "p = 5 n ln n. A boundary is the largest k up to which every cell is white; the table lists them."
+        "p = 5 n ln n. A boundary is the largest k up to which it is small enough to be drawn white there."
     )
     boundaries = pd.DataFrame(table).rename_axis("n").reset_index()
     yield Section("spielman", "The published phase diagram", caption, figure, findings, boundaries)
