@@ -8,6 +8,8 @@ from erspud.report import style
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
 
+RANDOM_PAIRS_POWER = 1.99  # with ±1 values, random pairs need p of at least n to this power
+
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
     families = scaling.families(rows, ["n", "p", "method"])
@@ -29,11 +31,15 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
             if exponent is not None:
                 own = scaling.slope(exponent.n, scaling.n_log_n(points[points["bracketed"]]))
                 text = f"{method} needs a power of n of {exponent}, where n ln n has {own:.2f}."
-                findings.append(Finding(family.prefix + text))
+                if method.startswith("random-pairs") and family.levels["values"] == "rademacher":
+                    text += f" Błasiok and Nelson's lower bound has {RANDOM_PAIRS_POWER}."
+                    findings.append(exponent.against(RANDOM_PAIRS_POWER, family.prefix + text, at_most=False))
+                else:
+                    findings.append(Finding(family.prefix + text))
         findings += _comparisons(family, found)
         axes.set_title(style.wrap(family.label))
     for axes in grid:
-        scaling.log_axes(axes, rows["n"], "p / (n ln n) at half success")
+        scaling.log_axes(axes, rows["n"], "p / (n ln n) at half success" if axes is grid[0] else "")
     style.legend(figure)
     caption = (
         f"{families[0].common}. The claim is that all pairs needs fewer samples. {scaling.THRESHOLD_BARS}"
