@@ -58,11 +58,9 @@ def _findings(family: scaling.Family, table: pd.DataFrame) -> Iterator[Finding]:
             f"Successful in every trial: {', '.join(always.index)}. The fastest of them is {fastest}."
         )
     if len(rest):
-        best, fastest = rest["median error"].idxmin(), rest["median seconds"].idxmin()
         yield Finding(
-            f"Of {'the others' if len(always) else 'these methods'}, {best} has the least median error, "
-            f"{rest['median error'].min():.2g}, and {fastest} is the fastest, "
-            f"with error {rest.loc[fastest, 'median error']:.2g}."
+            f"Of {'the others' if len(always) else 'these methods'}, {rest['median error'].idxmin()} has the "
+            f"least median error, {rest['median error'].min():.2g}."
         )
     if (family.rows["noise"] > 0).any():
         yield Finding(f"Least squares on the true X has error {family.rows['oracle_error'].median():.2g}.")
