@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import erspud
+from erspud.methods.candidates.reducer import take
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
-from erspud.methods.reducer import take
 from erspud.methods.running import run_method
 from erspud.scoring import score
 

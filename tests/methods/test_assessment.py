@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import erspud
+from erspud.methods.evidence.separation import separation
 from erspud.methods.outputs import Factors
-from erspud.methods.separation import separation
 from erspud.methods.status import DIAGNOSTICS, assess
 
 

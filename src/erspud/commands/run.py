@@ -29,7 +29,7 @@ def run(
     profile: Annotated[str | None, typer.Option(help="A Snakemake profile, such as slurm.")] = None,
 ) -> None:
     """Run an experiment, computing only what is not stored yet."""
-    from erspud.experiment.planning.settings import read_yaml
+    from erspud.experiment.planning.yaml_file import read_yaml
 
     if str(config).startswith("-"):
         raise InputError(f"put the experiment file first: erspud run CONFIG {config} ...")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from erspud.l1.whitening import whiten
-from erspud.methods.exactness import is_exact
+from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.rank import estimate_rank
 from erspud.methods.running import run_method
 from erspud.model.seeds import method_stream

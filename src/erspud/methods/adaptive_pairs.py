@@ -9,12 +9,12 @@ from itertools import accumulate, takewhile
 import numpy as np
 
 from erspud.methods.all_pairs import chunks_of, every_pair
+from erspud.methods.candidates.programs import Search
+from erspud.methods.candidates.reducer import Keep
 from erspud.methods.cost import max_shards
-from erspud.methods.exactness import is_exact
+from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import sparsest_basis
 from erspud.methods.outputs import Candidates
-from erspud.methods.programs import Search
-from erspud.methods.reducer import Keep
 
 
 def run(

@@ -7,11 +7,11 @@ import numpy as np
 
 from erspud.l1.solver import chunk_size
 from erspud.l1.whitening import whiten
+from erspud.methods.candidates.precision import Precision
+from erspud.methods.candidates.programs import Programs, Search, column_sums
+from erspud.methods.candidates.reducer import Keep, Reducer
 from erspud.methods.cost import BLOCK, max_shards
 from erspud.methods.outputs import Candidates
-from erspud.methods.precision import Precision
-from erspud.methods.programs import Programs, Search, column_sums
-from erspud.methods.reducer import Keep, Reducer
 
 FIRST_CHUNK = 5  # programs for each atom
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from erspud.methods.exactness import is_exact
+from erspud.methods.candidates.reducer import take
+from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import precision_of, sparsest_basis
 from erspud.methods.outputs import Candidates
-from erspud.methods.reducer import take
 from erspud.model.choices import Choice
 from erspud.model.sampling import sample_x
 

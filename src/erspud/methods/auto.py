@@ -5,7 +5,7 @@ The budget counts work and never time, so a result does not depend on the machin
 
 import numpy as np
 
-from erspud.methods.exactness import is_exact
+from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from erspud.methods.candidates.programs import Search, one_for_each_column
+from erspud.methods.candidates.reducer import Keep, take
 from erspud.methods.outputs import Candidates
-from erspud.methods.programs import Search, one_for_each_column
-from erspud.methods.reducer import Keep, take
 
 
 def run(Y: np.ndarray, rng: np.random.Generator, threads: int, solver: str, keep: Keep) -> Candidates:

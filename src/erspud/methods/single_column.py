@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from erspud.methods.candidates.programs import one_for_each_column, solve_all
+from erspud.methods.candidates.reducer import Keep
 from erspud.methods.outputs import Candidates
-from erspud.methods.programs import one_for_each_column, solve_all
-from erspud.methods.reducer import Keep
 
 
 def run(Y: np.ndarray, rng: np.random.Generator, threads: int, solver: str, keep: Keep) -> Candidates:

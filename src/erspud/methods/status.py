@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from erspud.methods.exactness import Exactness, examine, unexplained
+from erspud.methods.evidence.exactness import Exactness, examine, unexplained
+from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
-from erspud.methods.separation import chance_separation, separation
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame
 from erspud.methods.volume.snapping import measure_zeros

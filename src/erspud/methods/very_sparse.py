@@ -8,8 +8,8 @@ import numpy as np
 
 from erspud.l1.independence import independent_rows
 from erspud.l1.whitening import whiten
+from erspud.methods.candidates.precision import Precision
 from erspud.methods.outputs import Factors
-from erspud.methods.precision import Precision
 
 PROBES = 4
 

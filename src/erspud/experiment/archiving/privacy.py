@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from erspud.errors import InputError
 from erspud.experiment.archiving.layout import CODE, EXPERIMENT
-from erspud.experiment.planning.settings import read_yaml
+from erspud.experiment.planning.yaml_file import read_yaml
 
 
 def check_private(payload: Path, folders: Iterable[Path]) -> None:

@@ -13,8 +13,9 @@ from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.grid import expand
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.selection import matcher
-from erspud.experiment.planning.settings import Data, Settings, check_settings, read_yaml
+from erspud.experiment.planning.settings import Data, Settings, check_settings
 from erspud.experiment.planning.userfiles import UserFiles
+from erspud.experiment.planning.yaml_file import read_yaml
 from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.paths import Task, cell_folder, stored_blocks
 from erspud.experiment.storage.tokens import is_users, name_of

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from erspud.methods.separation import separation
+from erspud.methods.evidence.separation import separation
 
 MAX_STEPS = 40
 # From this step on, the iteration is damped, in case it is swinging between two points.

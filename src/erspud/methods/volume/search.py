@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from erspud.methods.exactness import Exactness, examine
+from erspud.methods.evidence.exactness import Exactness, examine
+from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
-from erspud.methods.separation import chance_separation, separation
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
 from erspud.methods.volume.refitting import refit

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from erspud.methods.evidence.zero_sets import ZeroSets
 from erspud.methods.volume.frame import Frame
-from erspud.methods.zero_sets import ZeroSets
 
 MAX_ROUNDS = 20
 # Entries within this many times the root mean square of a row's zeros are its zeros.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from erspud.l1.solver import solve_l1
-from erspud.methods.zero_pattern import COARSEST_PRECISION, ZeroPattern, count_evidence, zero_pattern
-from erspud.methods.zero_sets import ZeroSets
+from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern, count_evidence, zero_pattern
+from erspud.methods.evidence.zero_sets import ZeroSets
 from erspud.threads import library_threads
 
 ZEROS_PER_UNKNOWN = 4

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.linalg import null_space
 
-from erspud.methods import zero_sets
+from erspud.methods.evidence import zero_sets
 
 
 @pytest.mark.parametrize("density", [0.1, 0.8])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from erspud.l1.solver import Solver, even_chunks
-from erspud.methods.noise import measure_precision
+from erspud.methods.candidates.noise import measure_precision
+from erspud.methods.candidates.reducer import Keep, Reducer
 from erspud.methods.outputs import Candidates
-from erspud.methods.reducer import Keep, Reducer
 from erspud.threads import ordered_map
 
 NO_COLUMN = -1

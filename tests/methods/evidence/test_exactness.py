@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import erspud
-from erspud.methods.exactness import examine, is_exact
+from erspud.methods.evidence.exactness import examine, is_exact
 
 ILL_CONDITIONED = {"name": "ill-conditioned", "condition": 1e8}
 

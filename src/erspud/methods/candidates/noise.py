@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from erspud.l1.solver import Solver
-from erspud.methods.precision import Precision
+from erspud.methods.candidates.precision import Precision
 
 # How many probes each round of programs uses. Exact data nearly always shows itself in the first.
 PROBES = (2, 8, 8)

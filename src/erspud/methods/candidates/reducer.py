@@ -12,9 +12,9 @@ from typing import Any, Literal
 import numpy as np
 
 from erspud.l1.solver import Solution
+from erspud.methods.candidates.precision import Precision
 from erspud.methods.greedy import sparsest_basis
 from erspud.methods.outputs import Candidates
-from erspud.methods.precision import Precision
 
 Keep = int | Literal["all"] | None
 NONE_DROPPED = -1

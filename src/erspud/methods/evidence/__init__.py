@@ -1,0 +1,1 @@
+"""Evidence, from Y alone, that an unmixing matrix is right."""
