@@ -181,7 +181,8 @@ def threshold_rows(labelled: Sequence[tuple[str, pd.DataFrame]], heading: str) -
 
 def extent(values: ArrayLike) -> str:
     """Such as '1.2 to 3.4'."""
-    low, high = style.short(np.nanmin(values)), style.short(np.nanmax(values))
+    numbers = np.asarray(values, dtype=float)
+    low, high = style.short(np.nanmin(numbers)), style.short(np.nanmax(numbers))
     return low if low == high else f"{low} to {high}"
 
 
