@@ -15,7 +15,7 @@ dependencies:
   - pydantic>=2.9
   - pyyaml>=6
   - scikit-learn>=1.6
-  - scipy>=1.14
+  - scipy>=1.15
   - pip
   - pip:
       # erspud itself, and the rest of what it needs. Snakemake is not on conda-forge.

@@ -84,6 +84,7 @@ def threads(task: Task) -> int:
 @lru_cache(maxsize=1024)
 def _method_cost(cell: Cell, method: str) -> tuple[float, float]:
     n, p, m, density = _sizes(cell)
+    density = 1.0 if cell.noise else density  # noise leaves no exact zeros to make a proof cheap
     # Nothing is known of a plug-in, so it is taken to cost as much as an iterative peer.
     name, options = ("sklearn", {}) if is_users(method) else decode(method)
     return cost.seconds(name, n, m, p, density, options), cost.memory_mb(name, n, m, p)

@@ -18,7 +18,7 @@ def read_mat(path: Path, variable: str | None) -> tuple[Any, str]:
     with path.open("rb") as file:
         variables = {name: Variable(shape, kind, kind in NUMERIC) for name, shape, kind in io.whosmat(file)}
         name = choose(path, variables, variable)
-        return io.loadmat(file, variable_names=[name])[name], name
+        return io.loadmat(file, variable_names=[name], spmatrix=False)[name], name
 
 
 def _read_hdf5(path: Path, variable: str | None) -> tuple[Any, str]:

@@ -19,7 +19,7 @@ _PRODUCT_SECONDS = {
     "picard": 1e-7,
     "spams": 6e-8,
     "ksvd": 2e-6,
-    "sklearn": 2e-6,
+    "sklearn": 8e-6,
 }
 
 
@@ -50,7 +50,7 @@ def seconds(method: str, n: int, m: int, p: int, theta: float, options: Mapping[
     if options.get("solver") == "cvxpy":
         return reduction + programs * (5e-3 + 3e-6 * m * p)
     dense = 1e-5 + 2.5e-9 * m * p + 2.2e-9 * m**3
-    proved = 2e-6 + 4e-9 * theta * m * p
+    proved = 7e-6 + 4e-9 * theta * m * p
     pilot = min(programs, 6 * m)
     return 3e-3 + reduction + 2 * pilot * dense + (programs - pilot) * (proved + (1 - recoverable) * dense)
 
