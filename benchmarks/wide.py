@@ -134,6 +134,8 @@ def stages(seed: int) -> Iterator[Timing]:
 
 def commands(seed: int) -> Iterator[Timing]:
     """Whole commands, beside Python importing the libraries that they cannot do without."""
+    for method in ("adaptive-pairs", "auto"):
+        warm_up(method)
     with TemporaryDirectory() as scratch:
         grid = {"n": [9, 13], "theta": [0.15, 0.3, 0.45, 0.6], "p": "5*n*log(n)"}
         folder = configure(Path(scratch), seed=seed, trials=4, grid=grid, methods=["single-column"])

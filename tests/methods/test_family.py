@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import fields
 from itertools import combinations
 
@@ -174,3 +176,20 @@ def test_rounding_cannot_change_the_order_or_signs_of_tied_atoms():
         shuffled = A[:, rng.permutation(8)] * rng.choice([-1, 1], 8) + 1e-13 * rng.normal(size=(8, 8))
         results.append(Factors.from_dictionary(A, shuffled).normalised().A)
     np.testing.assert_allclose(results, [results[0]] * 5, atol=1e-11)
+
+
+def test_warming_up_leaves_no_kernel_to_load_during_a_timed_run():
+    script = """
+import gc, erspud, numba, numpy as np
+from erspud.methods.running import run_method, warm_up
+
+def loaded():
+    kernels = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+    return {(each.__name__, len(each.signatures)) for each in kernels if each.signatures}
+
+warm_up("single-column")
+before = loaded()
+run_method("single-column", erspud.sample(20, 0.1, 400)[2], np.random.default_rng(0))
+assert before and loaded() == before, loaded() - before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

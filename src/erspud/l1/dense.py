@@ -89,7 +89,7 @@ def _finish(
             # Among the columns expected to be zero, the longest can best make up what the estimate lacks.
             excess = abs(state[t, j]) - 1
             confidence[j] = excess / norms[j] if excess > 0 else -norms[j]
-        count, wanted = 0, working
+        count, wanted = int(np.int64(0)), working  # a literal 0 would compile each callee twice
         while True:
             cutoff = _cutoff(confidence, wanted, p - count) if wanted else -np.inf
             first = count

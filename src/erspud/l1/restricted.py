@@ -49,7 +49,7 @@ def solve_restricted(
     hits, slots = np.zeros(p, np.int64), np.zeros(p, np.int64)
     rows, b, z = np.empty(m + 1, np.int64), np.empty(m), np.empty(m)
     for t in range(programs):
-        k = 0
+        k = int(np.int64(0))  # a literal 0 would compile each callee twice
         for row in range(m):
             rows[k] = row
             k += supports[t, row]

@@ -86,7 +86,7 @@ def warm_up(name: str, **options: Any) -> None:
     exact, noisy = (sample(6, 0.2, 120, noise=noise)[2] for noise in (0.0, 0.01))
     if isinstance(checked, ProgramOptions):
         run_method("siv", exact, method_stream(0, 0), solver=checked.solver)
-        run_method("single-column", exact, method_stream(0, 0))
+        run_method("all-pairs", exact, method_stream(0, 0))
     # A peer has nothing to compile, and may be slow even here.
     if "iterations" in method.options.model_fields:
         run_method(name, exact, method_stream(0, 0), iterations=2)
