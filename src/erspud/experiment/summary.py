@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from erspud.experiment.freshness import MANIFEST, REPORT, results_digest, settings_digest
-from erspud.experiment.planning.grid import FORMULA_AXES
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.revisions import FORMAT_VERSION
+from erspud.report.specs import FORMULA_AXES
 
 _FIRST = ["n", "m", "theta", "k", "p", "values", "dictionary", "noise", "method", "trial"]
 _FIRST += ["error", "oracle_error", "success", "seconds"]

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from erspud.report.crossings import crossings
-from erspud.report.series import FORMULA_AXES, FORMULA_COLUMNS, level, tidy, with_levels
-from erspud.report.specs import AXES, NUMERIC_AXES
+from erspud.report.series import FORMULA_COLUMNS, level, tidy, with_levels
+from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
 
 COLUMNS = [
     *("axis", "halfway", "low", "high", "bracketed", "direction"),

@@ -8,8 +8,8 @@ import pandas as pd
 from erspud.report import plots, style
 from erspud.report.estimates import RATES, explain
 from erspud.report.sections import Section
-from erspud.report.series import FORMULA_AXES, level, longest_series, split, with_levels
-from erspud.report.specs import NUMERIC_AXES, FigureSpec
+from erspud.report.series import level, longest_series, split, with_levels
+from erspud.report.specs import FORMULA_AXES, NUMERIC_AXES, FigureSpec
 from erspud.theory.table import MEASURES
 
 PANELS_A_FIGURE = 12

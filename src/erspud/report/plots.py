@@ -15,8 +15,8 @@ from matplotlib.ticker import FuncFormatter
 
 from erspud.report import style
 from erspud.report.estimates import RATES, estimates
-from erspud.report.series import FORMULA_AXES, is_geometric
-from erspud.report.specs import NUMERIC_AXES
+from erspud.report.series import is_geometric
+from erspud.report.specs import FORMULA_AXES, NUMERIC_AXES
 
 Panel = tuple[str, pd.DataFrame]  # its title and its rows
 

@@ -13,10 +13,8 @@ import pandas as pd
 
 from erspud.errors import InputError
 from erspud.model.formulas import evaluate
-from erspud.report.specs import AXES, NUMERIC_AXES
+from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
 
-# The axes that take formulas, each in terms of n and those before it.
-FORMULA_AXES = ("m", "theta", "k", "p")
 FORMULA_COLUMNS = tuple(f"{axis}_formula" for axis in FORMULA_AXES)
 TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_COLUMNS)
 

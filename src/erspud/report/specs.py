@@ -9,6 +9,8 @@ from erspud.theory.table import MEASURES
 
 NUMERIC_AXES = ("n", "m", "theta", "k", "p", "noise")
 AXES = (*NUMERIC_AXES, "values", "dictionary", "data", "method")
+# The axes that take formulas, each in terms of n and those before it.
+FORMULA_AXES = ("m", "theta", "k", "p")
 VALUES = (
     "success",
     "error",

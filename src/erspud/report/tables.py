@@ -8,8 +8,7 @@ from erspud.model.values import OUTSIDE_THE_THEOREMS
 from erspud.report import style
 from erspud.report.estimates import binomial_interval
 from erspud.report.sections import Section
-from erspud.report.series import FORMULA_AXES
-from erspud.report.specs import AXES, NUMERIC_AXES
+from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
 from erspud.theory.table import MEASURES
 
 MOST_ROWS = 500

@@ -16,8 +16,6 @@ from erspud.model.dictionaries import check_dictionary
 from erspud.model.formulas import evaluate
 from erspud.model.sampling import check_sparsity
 
-FORMULA_AXES = ("m", "theta", "k", "p")
-
 
 def expand(grid: Grid, files: UserFiles) -> Iterator[tuple[Cell, dict[str, str]]]:
     """Each cell, with the formulas that gave its values."""
