@@ -6,11 +6,10 @@ from itertools import islice, pairwise
 import numpy as np
 
 from erspud.l1.solver import chunk_size
-from erspud.l1.whitening import whiten
-from erspud.methods.candidates.precision import Precision
 from erspud.methods.candidates.programs import Programs, Search, column_sums
 from erspud.methods.candidates.reducer import Keep, Reducer
 from erspud.methods.cost import BLOCK, max_shards
+from erspud.methods.greedy import precision_of
 from erspud.methods.outputs import Candidates
 
 FIRST_CHUNK = 5  # programs for each atom
@@ -60,8 +59,7 @@ def run_shard(
 def merge(Y: np.ndarray, blocks: Iterable[Candidates], keep: Keep) -> Candidates:
     """What `run` returns, from every shard's blocks in order."""
     blocks = list(blocks)
-    precision = Precision.of(Y, whiten(Y), blocks[0].rounding, blocks[0].noise_level)
-    return Reducer(precision, len(Y), keep).merge(blocks)
+    return Reducer(precision_of(Y, blocks[0]), len(Y), keep).merge(blocks)
 
 
 def _blocks(search: Search, rng: np.random.Generator, blocks: range) -> Iterator[Candidates]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from erspud.l1.whitening import EPSILON
 from erspud.methods.evidence.zero_sets import ZeroSets
 from erspud.methods.volume.frame import Frame
 
@@ -15,7 +16,6 @@ WIDEST_THRESHOLD = 0.5  # relative to the row's root mean square
 # A row whose zeros do not shrink by this factor in a round has met the noise, or is stuck.
 PROGRESS = 0.9
 ONE = np.float32(1).view(np.int32)
-EPSILON = float(np.finfo(float).eps)
 
 
 class Snapped(NamedTuple):
