@@ -12,7 +12,7 @@ from erspud.errors import InputError
 from erspud.l1.whitening import principal_directions, whiten
 from erspud.methods.outputs import Candidates, Factors
 from erspud.methods.rank import estimate_rank
-from erspud.methods.table import ProgramOptions, resolve_method
+from erspud.methods.table import ProgramOptions, check_capable, resolve_method
 from erspud.model.sampling import sample
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
@@ -31,9 +31,13 @@ def run_method(
     Y = np.ascontiguousarray(Y, dtype=float)
     # The programs are shared among threads of the solver's own.
     with library_threads(1 if isinstance(checked, ProgramOptions) else threads):
-        m = _rank(Y, checked.rank)
+        overcomplete = (checked.rank or 0) > len(Y)
+        check_capable(name, overcomplete, bool(np.isnan(Y).any()))
+        m = _rank(Y, None if overcomplete else checked.rank)
         if m == 0:
             return Factors.failed(Y, "Y is all zeros")
+        if method.overcomplete and not method.adaptive:
+            own["atoms"] = checked.rank or m
 
         def solve(Y: np.ndarray, m: int) -> Any:
             reduced, lift = _reduce(Y, m)

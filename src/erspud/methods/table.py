@@ -78,6 +78,8 @@ class Method:
     options: type[Options] = Options
     revision: int = 1  # raise it when the method's numbers change
     needs: str | None = None  # a package of the `peers` extra
+    overcomplete: bool = False  # whether it can learn more atoms than features; `run` then takes `atoms`
+    adaptive: bool = False  # whether it takes Y as it is, with missing entries, and finds the number of atoms
 
 
 METHODS = {
@@ -89,7 +91,7 @@ METHODS = {
     "siv": Method("siv", ProgramOptions),
     "very-sparse": Method("very_sparse"),
     "volume": Method("volume", VolumeOptions),
-    "auto": Method("auto"),
+    "auto": Method("auto", overcomplete=True, adaptive=True),
     "sklearn": Method("peers.sklearn_dictionary", SklearnOptions),
     "spams": Method("peers.spams_online", SpamsOptions, needs="spams"),
     "ksvd": Method("peers.ksvd", KsvdOptions),
@@ -108,3 +110,17 @@ def check_installed(name: str) -> None:
     package = METHODS[name].needs
     if package and find_spec(package) is None:
         raise InputError(f"method {name} needs the package {package}; install erspud with its `peers` extra")
+
+
+def check_capable(name: str, overcomplete: bool, missing: bool) -> None:
+    """Refuse a method that cannot take more atoms than features, or missing entries, if there are such."""
+    demands = {
+        "learn more atoms than features": (
+            overcomplete,
+            [key for key, m in METHODS.items() if m.overcomplete],
+        ),
+        "take missing entries": (missing, [key for key, m in METHODS.items() if m.adaptive]),
+    }
+    for ability, (needed, capable) in demands.items():
+        if needed and name not in capable:
+            raise InputError(f"method {name} cannot {ability}; those that can are {', '.join(capable)}")
