@@ -41,6 +41,38 @@ def test_noise_leaves_the_factors_alone_and_has_the_stated_size():
     assert np.linalg.norm(Y - clean) / np.linalg.norm(clean) == pytest.approx(0.05, rel=0.02)
 
 
+def test_damage_has_the_stated_shares_and_size_and_spares_the_other_entries():
+    A, X, noisy = erspud.sample(12, 0.2, 20_000, noise=0.01)
+    Y = erspud.sample(12, 0.2, 20_000, noise=0.01, masked=0.3, outliers=0.05)[2]
+    errors = (Y - noisy)[~np.isnan(Y)] / np.sqrt(np.mean((A @ X) ** 2))
+    assert np.isnan(Y).mean() == pytest.approx(0.3, abs=0.004)
+    assert (errors != 0).mean() == pytest.approx(0.05, abs=0.002)
+    assert errors[errors != 0].std() == pytest.approx(5, rel=0.03)
+
+
+@pytest.mark.parametrize("kind", ["masked", "outliers"])
+def test_a_larger_p_or_share_keeps_the_damage_of_a_smaller_one(kind):
+    def damaged(p, share):
+        A, X, Y = erspud.sample(8, 0.2, p, **{kind: share})
+        return A @ X != Y
+
+    few, more = damaged(150, 0.1), damaged(150, 0.3)
+    assert (damaged(700, 0.1)[:, :150] == few).all()
+    assert more[few].all()
+    assert 0 < 2 * few.sum() < more.sum()
+
+
+def test_overcomplete_dictionaries_have_their_defining_properties():
+    def draw(dictionary):
+        return erspud.sample(9, 0.2, 5, m=18, dictionary=dictionary)[0]
+
+    assert draw("gaussian").shape == (9, 18)
+    np.testing.assert_allclose(draw("orthogonal") @ draw("orthogonal").T, np.eye(9), atol=1e-14)
+    assert np.linalg.cond(draw("ill-conditioned")) == pytest.approx(1e6)
+    cosines = scipy.fft.idct(np.eye(18), norm="ortho", axis=0)[:9]
+    np.testing.assert_allclose(draw("dct"), cosines / np.linalg.norm(cosines, axis=0), atol=1e-14)
+
+
 def test_seeds_and_trials_give_different_problems():
     draws = [erspud.sample(6, 0.5, 30, seed=seed, trial=trial) for seed in (0, 1) for trial in (0, 1)]
     assert len({matrix.tobytes() for draw in draws for matrix in draw}) == 12
@@ -78,7 +110,11 @@ def test_hadamard_matrices_are_orthogonal_signs(n):
         ({"theta": 1.5}, "theta = 1.5 is outside"),
         ({"theta": None, "k": 11}, "k = 11"),
         ({"k": 2}, "exactly one of theta"),
-        ({"m": 11}, "m = 11 exceeds n = 10"),
+        ({"m": 11, "dictionary": "identity"}, "m = 11 exceeds n = 10; the kinds that allow it are gaussian"),
+        ({"n": 8, "m": 11, "dictionary": "hadamard"}, "m = 11 exceeds n = 8"),
+        ({"m": 11, "dictionary": np.ones((10, 11))}, "rank n = 10"),
+        ({"masked": 1}, "masked = 1 is outside"),
+        ({"outliers": -0.1}, "outliers = -0.1 is outside"),
         ({"p": 2.5}, "p = 2.5"),
         ({"noise": -1}, "noise = -1"),
         ({"dictionary": "hadamard"}, "size n = 10 does not exist"),

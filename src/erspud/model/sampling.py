@@ -13,6 +13,8 @@ from erspud.model.values import Draw, law
 
 # X is drawn this many columns at a time, so a larger p extends a smaller one under any law.
 CHUNK = 128
+# The deviation of a gross error, relative to the root mean square of A X.
+OUTLIER_SIZE = 5
 
 
 def check_sparsity(m: int, theta: float | None, k: int | None) -> None:
@@ -55,14 +57,41 @@ def choose_a(n: int, m: int, dictionary: Choice | np.ndarray, seed: int, trial: 
     return DICTIONARIES[name](stream(seed, trial, "A", n, m, name), n, m, **parameters)
 
 
-def form_y(A: np.ndarray, X: np.ndarray, noise: float, seed: int, trial: int) -> np.ndarray:
-    """A X, plus white noise of `noise` times its root mean square."""
+def check_damage(noise: float, masked: float, outliers: float) -> None:
+    """Refuse a negative noise, or a share of entries that is no share or leaves no sound entry."""
     if not (isinstance(noise, Real) and 0 <= noise < inf):
         raise InputError(f"noise = {noise!r} must be a number, 0 or above")
+    for name, share in {"masked": masked, "outliers": outliers}.items():
+        if not (isinstance(share, Real) and 0 <= share < 1):
+            raise InputError(f"{name} = {share!r} is outside [0, 1); it is a share of the entries of Y")
+
+
+def damaged_entries(kind: str, share: float, n: int, m: int, p: int, seed: int, trial: int) -> np.ndarray:
+    """Which entries of Y are `masked`, or `outliers`. A larger p or share keeps those of a smaller one."""
+    return stream(seed, trial, kind, n, m).random((p, n)).T < share
+
+
+def form_y(
+    A: np.ndarray,
+    X: np.ndarray,
+    noise: float,
+    seed: int,
+    trial: int,
+    masked: float = 0.0,
+    outliers: float = 0.0,
+) -> np.ndarray:
+    """A X, plus white noise and gross errors in proportion to its root mean square, with NaN where masked."""
+    check_damage(noise, masked, outliers)
     Y = A @ X
+    (n, m), p = A.shape, X.shape[1]
+    rms = np.sqrt(np.mean(Y**2)) if noise or outliers else 0.0
     if noise:
-        white = stream(seed, trial, "noise", *A.shape).standard_normal(Y.shape[::-1]).T
-        Y += noise * np.sqrt(np.mean(Y**2)) * white
+        Y += noise * rms * stream(seed, trial, "noise", n, m).standard_normal((p, n)).T
+    if outliers:
+        errors = OUTLIER_SIZE * rms * stream(seed, trial, "gross errors", n, m).standard_normal((p, n)).T
+        Y += errors * damaged_entries("outliers", outliers, n, m, p, seed, trial)
+    if masked:
+        Y[damaged_entries("masked", masked, n, m, p, seed, trial)] = np.nan
     return Y
 
 
@@ -77,6 +106,8 @@ def sample(
     *,
     k: int | None = None,
     noise: float = 0.0,
+    masked: float = 0.0,
+    outliers: float = 0.0,
     trial: int = 0,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw one problem: the same numbers as that trial of the workflow's cell.
@@ -84,7 +115,7 @@ def sample(
     Parameters
     ----------
     n, p, m
-        Features, samples and atoms; `m` defaults to `n`.
+        Features, samples and atoms; `m` defaults to `n`, and may exceed it.
     theta, k
         The chance that an entry of X is nonzero; or `theta=None` and exactly `k` nonzeros a column.
     values
@@ -93,6 +124,10 @@ def sample(
         A kind's name, a mapping such as `{"name": "ill-conditioned", "condition": 1e8}`, or a matrix.
     noise
         White noise added to Y, relative to the root mean square of A X.
+    masked
+        The chance that an entry of Y is missing, and so NaN.
+    outliers
+        The chance that an entry of Y has a gross error: Gaussian, at five times the root mean square of A X.
 
     Returns
     -------
@@ -104,4 +139,4 @@ def sample(
             raise InputError(f"{name} = {size!r} must be a whole number, 1 or above")
     A = choose_a(n, m, dictionary, seed, trial)
     X = sample_x(m, p, theta, k, values, seed, trial)
-    return A, X, form_y(A, X, noise, seed, trial)
+    return A, X, form_y(A, X, noise, seed, trial, masked, outliers)
