@@ -22,6 +22,24 @@ def test_each_peer_finds_a_tall_dictionary_at_any_scale_and_repeats_itself(name)
     np.testing.assert_array_equal(dictionary(name, 1e-9 * Y), found)
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("sklearn", {"iterations": 60}), ("spams", {}), ("ksvd", {}), ("ksvd", {"k": 2, "whiten": False})],
+)
+def test_dictionary_learners_find_more_atoms_than_features_with_sparse_codes(name, options):
+    A, _, Y = sample(12, None, 500, m=20, k=2)
+    found = run_method(name, 1e-9 * Y, np.random.default_rng(0), rank=20, **options)
+    # Twelve right atoms of the twenty would leave an error of about 0.6.
+    assert relative_error(found.A, A) < 0.25
+    assert np.count_nonzero(found.X) < 5 * 500
+    assert np.linalg.norm(1e9 * found.A @ found.X - Y) < 0.2 * np.linalg.norm(Y)
+
+
+@pytest.mark.parametrize("name", ["sklearn", "spams", "ksvd"])
+def test_fewer_nonzero_samples_than_atoms_never_raise(name):
+    assert dictionary(name, sample(3, 0.1, 30)[2], rank=25, iterations=3).shape == (3, 25)
+
+
 def test_a_sharper_density_helps_picard():
     A, _, Y = sample(8, 0.2, 400)
     plain, sharp = (relative_error(dictionary("picard", Y, sharpness=each), A) for each in (1, 10))

@@ -4,7 +4,7 @@ import numpy as np
 
 from erspud.methods.outputs import Factors
 from erspud.methods.peers.pursuit import pursue
-from erspud.methods.peers.whitened import on_whitened
+from erspud.methods.peers.whitened import on_whitened, random_samples
 
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
@@ -15,14 +15,21 @@ EXACT = 1e-10
 
 
 def run(
-    Y: np.ndarray, rng: np.random.Generator, threads: int, *, k: int | None, iterations: int, whiten: bool
+    Y: np.ndarray,
+    rng: np.random.Generator,
+    threads: int,
+    *,
+    atoms: int,
+    k: int | None,
+    iterations: int,
+    whiten: bool,
 ) -> Factors:
-    """`k` is the most nonzeros in a column. Unless given, it rises from 1 to m / 3 until Y fits."""
+    """`k` is the most nonzeros in a column. By default it rises from 1 to Y's rank / 3, until Y fits."""
+    most = 0
 
     def learn(Z: np.ndarray) -> np.ndarray:
-        nonzero = np.flatnonzero(Z.any(axis=0))
-        D = Z[:, rng.choice(nonzero, len(Z), replace=False)]
-        D /= np.linalg.norm(D, axis=0)
+        nonlocal most
+        D = random_samples(rng, Z, atoms)
         for most in [k] if k else range(1, max(2, len(Z) // 3 + 1)):
             for sweep in range(1, iterations + 1):
                 review = sweep % REVIEW_EVERY == 0 and sweep < iterations
@@ -30,7 +37,13 @@ def run(
                     return D
         return D
 
-    return on_whitened(Y, learn) if whiten else Factors.from_dictionary(Y, learn(Y))
+    def code(D: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        return pursue(D, Z, most)
+
+    if whiten:
+        return on_whitened(Y, learn, code)
+    D = learn(Y)
+    return Factors.from_dictionary(Y, D, code(D, Y) if atoms > len(Y) else None)
 
 
 def _sweep(D: np.ndarray, Y: np.ndarray, most: int, idle_share: float) -> float:
