@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import linalg, sparse
 from scipy.optimize import linear_sum_assignment
 
 from erspud.errors import InputError
@@ -37,9 +38,17 @@ def relative_error(A_estimate: ArrayLike, A: ArrayLike) -> float:
 
 
 def score(
-    A: np.ndarray, X: np.ndarray | None, Y: np.ndarray, output: Candidates | Factors, factors: Factors
+    A: np.ndarray,
+    X: np.ndarray | None,
+    Y: np.ndarray,
+    output: Candidates | Factors,
+    factors: Factors,
+    corrupted: np.ndarray | None = None,
 ) -> dict[str, float | int | str]:
-    """The errors of one trial and, where it failed, why. Without the true X, only those of A."""
+    """The errors of one trial and, where it failed, why. Without the true X, only those of A.
+
+    `corrupted` marks the entries of Y that have gross errors, which the oracle leaves out.
+    """
     scaled = A / np.abs(A).max()
     estimated, true, residuals = _match(factors.A, scaled)
     lengths = np.linalg.norm(scaled, axis=0)
@@ -49,18 +58,32 @@ def score(
     }
     if X is None:
         return row | {"diagnosis": ""}
-    oracle, _, rank, _ = np.linalg.lstsq(X.T, Y.T)
+    oracle, rank = _oracle(X, Y if corrupted is None else np.where(corrupted, np.nan, Y))
     support = np.zeros(X.shape, bool)
     support[true] = factors.X[estimated] != 0
     false = np.count_nonzero(factors.X) - np.count_nonzero(support & (X != 0))
     row |= {
-        "oracle_error": relative_error(oracle.T, A),
+        "oracle_error": relative_error(oracle, A),
         "false_nonzeros": int(false),
         "missed_nonzeros": int(np.count_nonzero(~support & (X != 0))),
     }
     if rank < len(X):
         return row | {"diagnosis": "X is rank deficient"}
     return row | {"diagnosis": _diagnose(A, X, Y, output, factors) if isinstance(output, Candidates) else ""}
+
+
+def _oracle(X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, int]:
+    """The least-squares A for the true X, fitted to the entries of Y that are not NaN, and X's rank."""
+    known = ~np.isnan(Y)
+    if known.all():
+        transposed, _, rank, _ = np.linalg.lstsq(X.T, Y.T)
+        return transposed.T, int(rank)
+    # Each feature has a system of its own. X is sparse and well conditioned, so normal equations serve.
+    samples, rows = sparse.csr_array(X.T), []
+    for y, kept in zip(Y, known, strict=True):
+        used = samples[kept]
+        rows.append(linalg.lstsq((used.T @ used).toarray(), used.T @ y[kept], lapack_driver="gelsy")[0])
+    return np.array(rows), int(np.linalg.matrix_rank(X))
 
 
 def _diagnose(A: np.ndarray, X: np.ndarray, Y: np.ndarray, candidates: Candidates, factors: Factors) -> str:

@@ -12,6 +12,8 @@ def report(config: Config, results: Results = Path("results")) -> None:
 
     experiment = read_experiment(config)
     missing = write_summary(experiment, results)["missing"]
-    draw_report(results / experiment.name)
+    notes = draw_report(results / experiment.name)
     print(f"{(~missing).sum():,} of {len(missing):,} trials are finished")
+    for note in notes:
+        print(note)
     print(f"Report: {results / experiment.name / 'report.html'}")

@@ -36,7 +36,7 @@ APPLICATIONS = {
 def stage_cost(task: Task, stage: str) -> Cost:
     """Of one stage of a task; for `candidates`, with all of its shards."""
     n, p, m, density = _sizes(task.cell)
-    trials, entries = len(task.trials), n * p
+    trials, entries = len(task.trials), max(n, m) * p
     seconds, memory_mb = 3e-8 * entries, 0.0
     if stage == "candidates":
         seconds, memory_mb = _method_cost(task.cell, task.method)
@@ -84,10 +84,12 @@ def threads(task: Task) -> int:
 @lru_cache(maxsize=1024)
 def _method_cost(cell: Cell, method: str) -> tuple[float, float]:
     n, p, m, density = _sizes(cell)
-    density = 1.0 if cell.noise else density  # noise leaves no exact zeros to make a proof cheap
+    damaged = bool(cell.noise or cell.damage())
+    density = 1.0 if damaged else density  # no exact zeros are left to make a proof cheap
     # Nothing is known of a plug-in, so it is taken to cost as much as an iterative peer.
     name, options = ("sklearn", {}) if is_users(method) else decode(method)
-    return cost.seconds(name, n, m, p, density, options), cost.memory_mb(name, n, m, p)
+    m = max(m, options.get("rank", 0))
+    return cost.seconds(name, n, m, p, density, options, damaged), cost.memory_mb(name, n, m, p)
 
 
 def _sizes(cell: Cell) -> tuple[int, int, int, float]:

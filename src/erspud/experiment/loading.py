@@ -1,5 +1,6 @@
 """`erspud.load`: one cell's stage as a Dataset."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from erspud.errors import InputError, unknown
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.packing import stack
-from erspud.experiment.storage.paths import INPUTS
+from erspud.experiment.storage.paths import INPUTS, Task
+from erspud.experiment.storage.versions import OLDER, Versions, older_revisions
 
 _RULES = {"sample_x": "X", "choose_a": "A", "form_y": "Y", "solve": "candidates", "greedy": "recovery"}
 
@@ -31,6 +33,9 @@ def load(
         The results folder: by default `results` here or, if there is none, beside the experiment file.
     **cell
         Enough axes, and `method`, to single out one file: `n=20, theta="2/n", method="all-pairs"`.
+
+    Results of an older revision are read where there are no current ones. A warning then says so, and the
+    attribute `older_revision` names the revisions.
     """
     stage = _RULES.get(stage, stage)
     if stage not in INPUTS:
@@ -38,23 +43,31 @@ def load(
     if results is None:
         results = "results" if Path("results").is_dir() else Path(config).parent / "results"
     experiment = read_experiment(config).select(cell)
-    chains: dict[tuple[Any, ...], list[str]] = {}
-    for entry, method, task in experiment.tasks(results):
-        if stage in task.files:
-            chains.setdefault((entry.cell, method.label), []).append(task.files[stage])
-    distinct = {tuple(paths): key for key, paths in chains.items()}
+    distinct: dict[str, tuple[str, list[Task]]] = {
+        tasks[0].files[stage]: (method.label, tasks)
+        for _, method, tasks in experiment.chains(results)
+        if stage in tasks[0].files
+    }
     if not distinct:
         raise InputError(f"the matching cells have no stage {stage}")
     if len(distinct) > 1:
-        axes = zip(*((*match, label) for match, label in distinct.values()), strict=True)
+        axes = zip(*((*tasks[0].cell, label) for label, tasks in distinct.values()), strict=True)
         names = (*experiment.entries[0].cell._fields, "method")
         open_axes = [name for name, values in zip(names, axes, strict=True) if len(set(values)) > 1]
         raise InputError(f"{len(distinct)} results match; also give {', '.join(open_axes)}")
-    paths = [Path(results, path) for path in next(iter(distinct))]
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} is not computed yet; run `erspud run {config}` first")
-    return _join(list(map(store.read, paths))).isel(trial=slice(experiment.settings.trials))
+    ((_, current),) = distinct.values()
+    tasks = Versions(results).tasks(current, experiment.settings.trials, stage)
+    for task in tasks:
+        if not Path(results, task.files[stage]).exists():
+            absent = Path(results, task.current.files[stage])
+            raise InputError(f"{absent} is not computed yet; run `erspud run {config}` first")
+    records = [store.read(Path(results, task.files[stage])) for task in tasks]
+    dataset = _join(records).isel(trial=slice(experiment.settings.trials))
+    if older := older_revisions({current[0].files[stage]: tasks[0].files[stage]}):
+        message = f"these results are of an older revision: {older}; `erspud run {config}` computes them anew"
+        warnings.warn(message, stacklevel=2)
+        dataset.attrs[OLDER] = older
+    return dataset
 
 
 def _join(records: list[store.Record]) -> xarray.Dataset:

@@ -3,34 +3,43 @@
 import json
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from erspud.experiment.freshness import MANIFEST, REPORT, results_digest, settings_digest
+from erspud.experiment.planning import applications
 from erspud.experiment.planning.plan import Experiment
+from erspud.experiment.planning.settings import Settings
 from erspud.experiment.storage import store
 from erspud.experiment.storage.revisions import FORMAT_VERSION
-from erspud.report.specs import FORMULA_AXES
+from erspud.experiment.storage.versions import OLDER, Versions, older_revisions
+from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES
 
-_FIRST = ["n", "m", "theta", "k", "p", "values", "dictionary", "noise", "method", "trial"]
+if TYPE_CHECKING:
+    from erspud.report.sections import Section
+
+_FIRST = ["n", "m", "theta", "k", "p", "values", "dictionary", *CORRUPTION_AXES, "method", "trial"]
 _FIRST += ["error", "oracle_error", "success", "seconds"]
 _TEXTS = ["status", "diagnosis", "failure", "processor"]
-_WHOLE = ["m", "k", "success", "threads"]
+_WHOLE = ["m", "k", "success", "atoms", "threads"]
 
 
-def collect(experiment: Experiment, results: Path) -> pd.DataFrame:
+def collect(experiment: Experiment, versions: Versions) -> pd.DataFrame:
     """The summary of whatever is stored. Trials that are not have `missing` set and no numbers."""
     blocks, counts = [], []
     trials: list[int] = []
     found: dict[str, list[tuple[int, np.ndarray]]] = defaultdict(list)
-    for entry, method, task in experiment.tasks(results):
-        cell, path = entry.cell, results / task.result
+    for entry, method, task in experiment.stored_tasks(versions):
+        cell, path = entry.cell, versions.results / task.result
         block: dict[str, Any] = cell._asdict() | {"method": method.label, "missing": not path.exists()}
         block |= {axis: experiment.files.title(block[axis]) for axis in ("values", "dictionary", "data")}
         block |= {f"{axis}_formula": entry.formulas.get(axis, "") for axis in FORMULA_AXES}
+        block |= dict.fromkeys(DAMAGE_AXES if cell.data else ())
+        block[OLDER] = "" if block["missing"] else older_revisions({task.current.result: task.result})
         wanted = task.trials[: experiment.settings.trials - task.trials.start]
         if not block["missing"]:
             record = store.read(path)
@@ -43,23 +52,26 @@ def collect(experiment: Experiment, results: Path) -> pd.DataFrame:
     summary = pd.DataFrame(blocks).iloc[np.repeat(range(len(blocks)), counts)].reset_index(drop=True)
     scores = {name: _column(pieces, len(trials)) for name, pieces in found.items()}
     summary = summary.assign(**scores | {"trial": trials})
-    summary = summary.reindex(columns=list(dict.fromkeys([*_FIRST, *summary.columns, *_TEXTS, "threads"])))
-    summary = summary.astype(dict.fromkeys(["m", "theta", "k", "noise"], float))
+    summary = summary.reindex(columns=list(dict.fromkeys([*_FIRST, *summary.columns, *_TEXTS, *_WHOLE])))
+    summary = summary.astype(dict.fromkeys(["m", "theta", "k", *CORRUPTION_AXES], float))
     summary[_TEXTS] = summary[_TEXTS].astype(object).fillna("").astype(str)
     success = (summary["error"] <= experiment.settings.tolerance) & (summary["failure"] == "")
     summary["success"] = success.astype(float).where(summary["error"].notna())
     return summary
 
 
-def write_summary(experiment: Experiment, results: Path) -> pd.DataFrame:
+def write_summary(experiment: Experiment, results: Path, versions: Versions | None = None) -> pd.DataFrame:
     """Write summary.nc, summary.csv, thresholds.csv and, last, the manifest that vouches for them."""
     from erspud.experiment.thresholds import thresholds
 
     folder, settings = results / experiment.name, experiment.resolved()
-    sources = [task.result for *_, task in experiment.tasks(results)] + experiment.application_files
+    versions = versions or Versions(results)
+    # An older file has another path, so a run never takes a summary that used one for current.
+    sources = [task.result for *_, task in experiment.stored_tasks(versions)]
+    sources += versions.files(experiment.application_files).values()
     digests = {"settings_digest": settings_digest(experiment, sources)}
     digests["results_digest"] = results_digest(results, sources)
-    summary = collect(experiment, results)
+    summary = collect(experiment, versions)
     for outdated in (MANIFEST, REPORT):
         (folder / outdated).unlink(missing_ok=True)
     arrays = {
@@ -72,7 +84,8 @@ def write_summary(experiment: Experiment, results: Path) -> pd.DataFrame:
     )
     _write_csv(summary.astype(dict.fromkeys(_WHOLE, "Int64")), folder / "summary.csv")
     _write_csv(thresholds(summary), folder / "thresholds.csv")
-    manifest = {"format_version": FORMAT_VERSION, "complete": not summary["missing"].any(), **digests}
+    complete = not (summary["missing"] | (summary[OLDER] != "")).any()
+    manifest = {"format_version": FORMAT_VERSION, "complete": complete, **digests}
     with store.replacing(folder / MANIFEST) as temporary:
         temporary.write_text(json.dumps(manifest | {"settings": settings}, indent=1), encoding="utf-8")
     return summary
@@ -85,8 +98,8 @@ def read_summary(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     return summary, json.loads(record.attributes["settings"])
 
 
-def draw_report(folder: Path) -> None:
-    from erspud.experiment.stages.applications import report_sections
+def draw_report(folder: Path) -> list[str]:
+    """Write the figures and the page. Returns its notes on results of older revisions, if it used any."""
     from erspud.experiment.thresholds import thresholds
     from erspud.report.page import write_report
 
@@ -94,12 +107,38 @@ def draw_report(folder: Path) -> None:
     # Drawn aside and moved in, the page last, so that a report which exists is whole.
     draft = folder / ".draft"
     shutil.rmtree(draft, ignore_errors=True)
-    extra = report_sections(settings, folder.parent) if "applications" in settings else ()
-    write_report(draft, summary, thresholds(summary), settings, extra)
+    labels = dict(applications.files(Settings.model_validate(settings))) if "applications" in settings else {}
+    used = Versions(folder.parent).files(labels)
+    used = {path: stored for path, stored in used.items() if (folder.parent / stored).exists()}
+    notes = [
+        *_older_note("trials", summary.get(OLDER, [])),
+        *_older_note("files of the applications", (older_revisions({k: v}) for k, v in used.items())),
+    ]
+    extra = _application_sections({folder.parent / used[path]: labels[path] for path in used})
+    write_report(draft, summary, thresholds(summary), settings, extra, notes)
     shutil.rmtree(folder / "figures", ignore_errors=True)
     for made in sorted(draft.iterdir(), key=lambda path: path.name == REPORT):
         made.replace(folder / made.name)
     draft.rmdir()
+    return notes
+
+
+def _older_note(things: str, revisions: Iterable[str]) -> Iterator[str]:
+    if older := list(filter(None, revisions)):
+        named = dict.fromkeys(name for each in dict.fromkeys(older) for name in each.split(", "))
+        yield (
+            f"{len(older):,} {things} are of an older revision: {', '.join(named)}. "
+            "`erspud run` computes them anew."
+        )
+
+
+def _application_sections(labels: dict[Path, str]) -> Iterator["Section"]:
+    if labels:
+        from erspud.report.applications import sections
+
+        yield from sections(
+            store.read(path).to_xarray().assign_attrs(label=label) for path, label in labels.items()
+        )
 
 
 def _column(pieces: list[tuple[int, np.ndarray]], length: int) -> np.ndarray:

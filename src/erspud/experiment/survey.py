@@ -4,9 +4,7 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable
-from functools import cache, partial
-from itertools import zip_longest
+from collections.abc import Container, Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,12 +14,10 @@ from erspud.experiment.costs import APPLICATIONS, stage_cost
 from erspud.experiment.freshness import file_times
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.paths import CHAIN, Task, stage_of
+from erspud.experiment.storage.paths import Task, stage_of
+from erspud.experiment.storage.versions import Versions, revisions_in
 
 _EXAMPLES = 5
-
-# What a path of the same task may have had before: another revision, digest or end of the block.
-_VERSIONED = re.compile(r",rev=[\d.]+|@[0-9a-f]{16}|-\d+(?=,rev=[\d.]+$)")
 
 
 def describe(experiment: Experiment, results: Path) -> str:
@@ -29,15 +25,17 @@ def describe(experiment: Experiment, results: Path) -> str:
     planned = list(experiment.tasks(results))
     tasks = [task for *_, task in planned]
     stored = file_times(results, (path for task in tasks for path in task.files.values()))
-    listing = cache(partial(_listing, results))
+    versions = Versions(results)
     stale: dict[Cell, set[str]] = defaultdict(set)
     unfinished: dict[Cell, dict[str, None]] = defaultdict(dict)
     for _, method, task in planned:
         absent = [path for path in task.files.values() if path not in stored]
         if absent:
             unfinished[task.cell][method.label] = None
-        if task.result in absent and (older := _older_version(task.result, listing)):
-            stale[task.cell].add(_why(task.result, older))
+        if task.result in absent:
+            causes = (_why(task.result, older) for older in versions.of(task.result))
+            if cause := next(filter(None, causes), ""):
+                stale[task.cell].add(cause)
     missing = [cell for cell in unfinished if cell not in stale]
     cells = len(experiment.entries)
     lines = [
@@ -55,7 +53,9 @@ def describe(experiment: Experiment, results: Path) -> str:
         lines += [f"    and {len(group) - _EXAMPLES:,} more"] * (len(group) > _EXAMPLES)
     if applications := experiment.application_files:
         finished = file_times(results, applications)
-        lines.append(f"applications: {len(finished):,} of {len(applications):,} files are done")
+        older = file_times(results, (v for k, v in versions.files(applications).items() if k not in finished))
+        note = f", and {len(older):,} are stale" if older else ""
+        lines.append(f"applications: {len(finished):,} of {len(applications):,} files are done{note}")
         stored |= finished
     left = estimate(tasks, stored, results, os.cpu_count() or 1, applications)
     return "\n".join([*lines, left or "Nothing is left to compute."])
@@ -97,37 +97,15 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-def _listing(results: Path, folder: str) -> dict[str, list[str]]:
-    """A folder's entries, by what is left of their names without versions."""
-    names = defaultdict(list)
-    try:
-        for name in os.listdir(f"{results}/{folder}"):  # noqa: PTH208
-            names[_VERSIONED.sub("", name)].append(name)
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    return names
-
-
-def _older_version(path: str, listing: Callable[[str], dict[str, list[str]]]) -> str | None:
-    """A stored file that differs from `path` only in revisions or in the digests of the user's files."""
-    found = [""]
-    for part in path.split("/"):
-        bare = _VERSIONED.sub("", part)
-        found = [f"{folder}/{name}" for folder in found for name in listing(folder).get(bare, ())]
-        if not found:
-            return None
-    return next((older[1:] for older in sorted(found, reverse=True) if _why(path, older[1:])), None)
-
-
 def _why(path: str, older: str) -> str:
+    """Why `older` does not serve for `path`; empty if only its block of trials ends elsewhere."""
     for edited in re.findall(r"=([^=/]+@[0-9a-f]{16})", path):
         if edited not in older:
             name = unquote(edited.rpartition("@")[0])
             is_plugin = re.search(rf"(method|values)={re.escape(edited)}", path)
             return f"{name.partition('.')[0] + '.py' if is_plugin else name} has changed"
-    now, before = (".".join(re.findall(r",rev=([\d.]+)", each)).split(".") for each in (path, older))
-    names = ("import" if "/data=" in path else "model", "measure" if "/measure=" in path else "method")
-    for name, new, old in zip_longest((*names, *CHAIN["score"]), now, before, fillvalue="1"):
-        if new != old:
-            return f"the revision of {name} is now {new}, not {old}"
+    before = revisions_in(older)
+    for name, now in revisions_in(path).items():
+        if now != before[name]:
+            return f"the revision of {name} is now {now}, not {before[name]}"
     return ""

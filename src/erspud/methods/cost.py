@@ -34,11 +34,16 @@ def _share_recoverable(m: int, p: int, theta: float) -> float:
     return enough_samples / (1 + (theta * sqrt(m) / 1.3) ** 5)
 
 
-def seconds(method: str, n: int, m: int, p: int, theta: float, options: Mapping[str, Any]) -> float:
-    """One trial on one thread."""
+def seconds(
+    method: str, n: int, m: int, p: int, theta: float, options: Mapping[str, Any], damaged: bool = False
+) -> float:
+    """One trial on one thread. `damaged` means that Y has noise, missing entries or gross errors."""
     reduction = 1e-3 + 3e-10 * n * n * p
+    if method == "synthesis" or (method == "auto" and (damaged or m > n)):
+        # Sparse coding, sample by sample. Damage lengthens every code.
+        return reduction + p * (7e-9 * n * m + 2e-6 * max(n, m)) * (4 if damaged else 1)
     if method in _PRODUCT_SECONDS:
-        return reduction + _PRODUCT_SECONDS[method] * (m * m + 400) * p
+        return reduction + _PRODUCT_SECONDS[method] * (min(n, m) * m + 400) * p
     m = n if options.get("rectangular") == "augment" else m
     pairs = p * (p - 1) / 2
     programs = {"random-pairs": p / 2, "single-column": p, "projected": m * p, "siv": m}.get(method, pairs)
@@ -57,4 +62,4 @@ def seconds(method: str, n: int, m: int, p: int, theta: float, options: Mapping[
 
 def memory_mb(method: str, n: int, m: int, p: int) -> float:
     """Peak memory of a process that runs one trial, its libraries included."""
-    return 400 + 8e-6 * (14 * n * p + 20 * n * n)
+    return 400 + 8e-6 * ((10 * n + 4 * max(n, m)) * p + 20 * max(n, m) ** 2)

@@ -25,7 +25,7 @@ def orthogonal(rng: Generator, n: int, m: int) -> np.ndarray:
 
 
 def dct(rng: Generator, n: int, m: int) -> np.ndarray:
-    """The orthonormal DCT-II basis, lowest frequencies first. For m > n, m frequencies share the same band."""
+    """The orthonormal DCT-II basis, lowest frequencies first. For m > n, the overcomplete DCT."""
     A = np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(m)) / max(n, m))
     return A / np.linalg.norm(A, axis=0)
 

@@ -68,7 +68,7 @@ def check_damage(noise: float, masked: float, outliers: float) -> None:
 
 def damaged_entries(kind: str, share: float, n: int, m: int, p: int, seed: int, trial: int) -> np.ndarray:
     """Which entries of Y are `masked`, or `outliers`. A larger p or share keeps those of a smaller one."""
-    return stream(seed, trial, kind, n, m).random((p, n)).T < share
+    return (stream(seed, trial, kind, n, m).random((p, n)) < share).T
 
 
 def form_y(

@@ -8,8 +8,8 @@ import pandas as pd
 from erspud.report import plots, style
 from erspud.report.estimates import RATES, explain
 from erspud.report.sections import Section
-from erspud.report.series import level, longest_series, split, with_levels
-from erspud.report.specs import FORMULA_AXES, NUMERIC_AXES, FigureSpec
+from erspud.report.series import is_corrupted, level, longest_series, split, with_levels
+from erspud.report.specs import CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES, FigureSpec
 from erspud.theory.table import MEASURES
 
 PANELS_A_FIGURE = 12
@@ -37,10 +37,11 @@ def default_specs(rows: pd.DataFrame) -> list[FigureSpec]:
         held = having(rows, value)
         for _, part in held.groupby(held["k"].notna()):
             # On a tie, prefer the axes along which a threshold is usually sought.
-            lengths = {axis: longest_series(part, axis) for axis in ("theta", "k", "p", "n", "m", "noise")}
+            preferred = ("theta", "k", "p", "n", "m", *CORRUPTION_AXES)
+            lengths = {axis: longest_series(part, axis) for axis in preferred}
             swept = sorted((axis for axis in lengths if lengths[axis] > 1), key=lambda axis: -lengths[axis])
-            if value == "error" and "noise" in swept:
-                swept.insert(0, swept.pop(swept.index("noise")))
+            if value == "error":
+                swept.sort(key=lambda axis: axis not in CORRUPTION_AXES)
             if value == "success" and len(swept) > 1:
                 x, y = sorted(swept[:2], key=NUMERIC_AXES.index)
                 specs.append(FigureSpec(kind="phase", x=x, y=y))
@@ -67,11 +68,11 @@ def figure_sections(rows: pd.DataFrame, spec: FigureSpec, most_panels: int) -> I
     series = series[:most_panels]
     varying = [axis for axis in series[0][0] if len({levels[axis] for levels, _ in series}) > 1]
     common = {axis: text for axis, text in series[0][0].items() if axis not in varying}
-    square = not (rows["m"] < rows["n"]).any()
+    square = not ((rows["m"] - rows["n"]).abs() > 0).any()
     panels = [
         (style.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
     ]
-    caption = f"{style.describe(common)}. ".removeprefix(". ")
+    caption = f"{style.setting(common)}. ".removeprefix(". ")
     if spec.y is None:
         caption += explain(spec.value)
     else:
@@ -96,8 +97,8 @@ def _series(
             yield levels, _name_lines(part, spec.x, lines)
         else:
             yield levels, part
-            noisy = spec.value == "error" and "method" in levels and (part["noise"] > 0).any()
-            if noisy and levels["method"] == rows["method"].iloc[-1]:
+            corrupted = spec.value == "error" and "method" in levels and is_corrupted(part)
+            if corrupted and levels["method"] == rows["method"].iloc[-1]:
                 yield levels | {"method": plots.ORACLE}, part.assign(error=part["oracle_error"])
 
 

@@ -26,10 +26,11 @@ def write_report(
     thresholds: pd.DataFrame,
     settings: Mapping[str, Any],
     extra: Iterable[Section] = (),
+    notes: Iterable[str] = (),
 ) -> None:
     """The report of one experiment. `settings` is its resolved file, as plain data.
 
-    `extra` generates sections that the summary cannot give; they come first.
+    `extra` generates sections that the summary cannot give, and `notes` notices; both come first.
     """
     rows = tidy(summary)
     cells = len(rows.drop_duplicates([axis for axis in AXES if axis != "method"]))
@@ -45,7 +46,7 @@ def write_report(
         chain(extra, _sections(rows, thresholds, settings)),
         description=settings.get("description") or "",
         facts={label: fact for label, fact in facts.items() if fact is not None},
-        notices=tables.notices(rows),
+        notices=chain(notes, tables.notices(rows)),
         settings=settings,
     )
 

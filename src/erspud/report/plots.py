@@ -15,8 +15,8 @@ from matplotlib.ticker import FuncFormatter
 
 from erspud.report import style
 from erspud.report.estimates import RATES, estimates
-from erspud.report.series import is_geometric
-from erspud.report.specs import FORMULA_AXES, NUMERIC_AXES
+from erspud.report.series import is_corrupted, is_geometric
+from erspud.report.specs import CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES
 
 Panel = tuple[str, pd.DataFrame]  # its title and its rows
 
@@ -72,7 +72,7 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
                 marks = places[cells["missing"]]
                 axes.plot(marks, [0.1] * len(marks), transform=axes.get_xaxis_transform(), **MISSING)
                 entries["trials missing"] = Line2D([], [], **MISSING)
-            if value == "error" and (rows["noise"] > 0).any():
+            if value == "error" and is_corrupted(rows):
                 dashes: dict[str, Any] = {"linestyle": "none" if names else "--", "marker": "_", "ms": 9}
                 colour = style.REFERENCE if lines == "method" else pens[line]["color"]
                 oracle = estimates(members, [x], "oracle_error")["centre"].clip(lower=floor)
@@ -122,9 +122,9 @@ def _places(rows: pd.DataFrame, axis: str, other: str) -> tuple[pd.Series, list[
         ):
             names = list(rows.groupby(formulas)[axis].mean().sort_values().index)
             return formulas.map(names.index).astype(float), names
-    if axis == "noise":
+    if axis in CORRUPTION_AXES:
         levels = sorted(rows[axis].unique())
-        return rows[axis].map(levels.index).astype(float), [style.tick(noise) for noise in levels]
+        return rows[axis].map(levels.index).astype(float), list(map(style.tick, levels))
     return rows[axis], []
 
 

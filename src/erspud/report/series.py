@@ -13,7 +13,7 @@ import pandas as pd
 
 from erspud.errors import InputError
 from erspud.model.formulas import evaluate
-from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
+from erspud.report.specs import AXES, CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES
 
 FORMULA_COLUMNS = tuple(f"{axis}_formula" for axis in FORMULA_AXES)
 TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_COLUMNS)
@@ -21,7 +21,7 @@ TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_C
 
 def tidy(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary with every column that the report reads, as floats with NaN or as text with ''."""
-    numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "seconds")
+    numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "atoms", "seconds")
     rows = summary.reindex(columns=list(dict.fromkeys([*summary, *numbers, *TEXT_COLUMNS, "missing"])))
     rows = rows.astype(dict.fromkeys(numbers, float)).reset_index(drop=True)
     for column in TEXT_COLUMNS:
@@ -32,6 +32,11 @@ def tidy(summary: pd.DataFrame) -> pd.DataFrame:
     plain, square = rows["m_formula"] == "", rows["m"] == rows["n"]
     rows.loc[plain & square & ~rows["m"].isin(rows.loc[plain & ~square, "m"]), "m_formula"] = "n"
     return rows
+
+
+def is_corrupted(rows: pd.DataFrame) -> bool:
+    """Whether any cell has noise, missing entries or gross errors, so that the oracle is worth showing."""
+    return bool((rows[list(CORRUPTION_AXES)] > 0).any(axis=None))
 
 
 def level(axis: str) -> str:

@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 from erspud.errors import InputError, unknown
 from erspud.theory.table import MEASURES
 
-NUMERIC_AXES = ("n", "m", "theta", "k", "p", "noise")
+DAMAGE_AXES = ("masked", "outliers")
+# What keeps Y from being A X. These axes start at 0.
+CORRUPTION_AXES = ("noise", *DAMAGE_AXES)
+NUMERIC_AXES = ("n", "m", "theta", "k", "p", *CORRUPTION_AXES)
 AXES = (*NUMERIC_AXES, "values", "dictionary", "data", "method")
 # The axes that take formulas, each in terms of n and those before it.
 FORMULA_AXES = ("m", "theta", "k", "p")
@@ -16,6 +19,7 @@ VALUES = (
     "error",
     "worst_atom_error",
     "oracle_error",
+    "atoms",
     "seconds",
     *(output for measure in MEASURES.values() for output in measure.outputs),
 )

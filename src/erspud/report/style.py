@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from erspud.report.series import is_geometric
-from erspud.report.specs import NUMERIC_AXES
+from erspud.report.specs import DAMAGE_AXES, NUMERIC_AXES
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
@@ -78,6 +78,11 @@ def describe(levels: Mapping[str, str], square: bool = True) -> str:
             except ValueError:
                 parts.append(f"{name(axis)} = {text}")
     return ", ".join(filter(None, parts))
+
+
+def setting(levels: Mapping[str, str]) -> str:
+    """As `describe`, for what all panels share. Damage goes unsaid where there is none."""
+    return describe({axis: text for axis, text in levels.items() if text != "0" or axis not in DAMAGE_AXES})
 
 
 def wrap(text: str, width: int = 40) -> str:

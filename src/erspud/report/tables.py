@@ -8,6 +8,7 @@ from erspud.model.values import OUTSIDE_THE_THEOREMS
 from erspud.report import style
 from erspud.report.estimates import binomial_interval
 from erspud.report.sections import Section
+from erspud.report.series import is_corrupted
 from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
 from erspud.theory.table import MEASURES
 
@@ -25,10 +26,16 @@ def notices(rows: pd.DataFrame) -> Iterator[str]:
     for law in rows["values"].unique():
         if law.startswith(tuple(OUTSIDE_THE_THEOREMS)):
             yield f"The law {law} has heavier tails than a subgaussian one, so it lies outside the theorems."
-    if (rows["noise"] > 0).any():
+    if is_corrupted(rows):
         yield (
-            "The theorems assume no noise. In a noisy cell, judge the error against that of least squares on "
-            "the true X, which the plots of error show beside it."
+            "The theorems assume no noise, missing entries or outliers. In a cell that has any, judge the "
+            "error against that of least squares on the true X and the sound entries, which the plots of "
+            "error show beside it."
+        )
+    if surplus := ((rows["success"] == 1) & (rows["atoms"] > rows["m"])).sum():
+        yield (
+            f"{surplus:,} successful trials returned more than m atoms. The error counts only the m that "
+            "match best, so see `atoms` in the table of cells."
         )
     if ((rows["data"] != "") & rows["error"].isna() & ~rows["missing"]).any():
         yield "Data with no truth has no error and no success rate. Its status is judged from Y alone."
@@ -95,8 +102,10 @@ def cell_table(rows: pd.DataFrame) -> Section:
             f"{won / ran:.2f} ({low:.2f} to {high:.2f})" if ran else ""
             for won, ran, low, high in zip(wins, runs, *binomial_interval(wins, runs), strict=True)
         ]
-    for value in ("error", *(["oracle_error"] if (rows["noise"] > 0).any() else []), "seconds"):
+    for value in ("error", *(["oracle_error"] if is_corrupted(rows) else []), "seconds"):
         table[f"median {value}"] = groups[value].median()
+    if ((rows["atoms"] != rows["m"]) & rows["atoms"].notna()).any():
+        table["atoms found"] = groups["atoms"].agg(lambda atoms: _tally(atoms.dropna().astype(int)))
     for output in (output for measure in MEASURES.values() for output in measure.outputs if output in rows):
         table[f"mean {output}"] = groups[output].mean()
     if "status" in rows:

@@ -67,6 +67,10 @@ def check_cell(name: str, cell: Mapping[str, Any]) -> None:
         )
     if name == "uniqueness" and cell["m"] > MAX_UNIQUENESS_ATOMS:
         raise InputError(f"measure uniqueness takes m up to {MAX_UNIQUENESS_ATOMS}, not m = {cell['m']}")
+    if name in ("uniqueness", "singularity") and cell["m"] > cell["n"]:
+        raise InputError(
+            f"measure {name} needs A to have rank m, but m = {cell['m']} exceeds n = {cell['n']}"
+        )
     if name == "singularity" and not built_in("dictionary", DICTIONARIES):
         raise InputError(f"measure singularity draws A, so dictionary must be one of {list(DICTIONARIES)}")
 

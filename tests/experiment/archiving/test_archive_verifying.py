@@ -157,7 +157,8 @@ def test_an_archive_of_older_revisions_is_still_recomputed(study, monkeypatch, c
     finally:
         parse_folder.cache_clear()
     said = capsys.readouterr().out
-    assert "Tables: not compared" in said
+    assert "Tables: they agree" in said
+    assert "older revision: model 1 (now 2), solve 1 (now 2)" in said
     assert said.count(": agrees") == 4
 
 

@@ -1,6 +1,6 @@
 """Recompute one cell of an archive with the installed code, and compare."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import numpy as np
 from erspud.errors import InputError
 from erspud.experiment import costs
 from erspud.experiment.archiving.comparing import differences
-from erspud.experiment.archiving.inputs import copy
 from erspud.experiment.archiving.stored import Stored
 from erspud.experiment.planning.plan import Entry
 from erspud.experiment.stages.applications import run_application
@@ -18,59 +17,78 @@ from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import Task, stage_of
 from erspud.experiment.storage.store import Record
 from erspud.experiment.storage.tokens import is_users, name_of
+from erspud.experiment.storage.versions import raised
 from erspud.methods.table import check_installed
 from erspud.threads import library_threads, thread_count
 
 # How many times larger the error of a failed trial may be on one machine than on another.
 DRIFT = 2
+# The revisions that can change what is made from a stored recovery, or from a stored dictionary of patches.
+_AFTER_THE_METHOD = ("model", "import", "score", "applications")
 
 
 class Recomputation:
-    """Works in `results`, an empty folder. Stages that would call a plug-in take the archive's file."""
+    """Works in `results`, an empty folder. Stages that would call a plug-in take the archive's file.
+
+    The differences that it yields are findings. Those that a raised revision explains go to `revised`.
+    """
 
     def __init__(self, stored: Stored, results: Path, tolerance: float) -> None:
         self.stored, self.results, self.tolerance = stored, results, tolerance
         self.not_recomputed: set[str] = set()
         self.drifted: list[str] = []
+        self.revised: list[str] = []
 
     def differences(self, entry: Entry) -> Iterator[str]:
         cell = self.stored.experiment.describe(entry.cell)
         for label, task in self.stored.tasks(entry):
             for stage in ("X", "A", "Y"):
-                if stage in task.files and not (self.results / task.files[stage]).exists():
-                    yield from (f"{cell}, {line}" for line in self._sample(task, stage))
-            yield from (f"{cell},method={label}, {line}" for line in self._solve(task, label))
+                if stage in task.files and not (self.results / task.current.files[stage]).exists():
+                    yield from self._unexplained(f"{cell}, ", self._sample(task, stage), _raised(task, stage))
+            yield from self._solve(task, label, f"{cell},method={label}, ")
 
     def application_differences(self, path: str) -> Iterator[str]:
         """Of one file of `applications:`. A restoration starts from the archive's dictionary."""
+        archived = self.stored.applications[path]
+        causes = raised(path, archived)
         if stage_of(path) == "restoration":
-            dictionary = Path(path).parents[1] / "dictionary.nc"
-            copy(self.stored.results / dictionary, self.results / dictionary)
+            self._adopt(*(f"{each.rsplit('/', 2)[0]}/dictionary.nc" for each in (archived, path)))
+            causes = _after_the_method(causes)
         with library_threads(1):
             run_application(str(self.results / path))
         # The pictures are rounded to grey levels, so the least difference could flip one.
         old, new = (
             {name: array[None] for name, (_, array) in record.variables.items() if array.dtype.kind == "f"}
-            for record in (store.read(self.stored.results / path), store.read(self.results / path))
+            for record in (store.read(self.stored.results / archived), store.read(self.results / path))
         )
-        return differences(old, new, [path], self.tolerance)
+        return self._unexplained("", differences(old, new, [archived], self.tolerance), causes)
+
+    def _unexplained(self, place: str, lines: Iterable[str], causes: dict[str, str]) -> Iterator[str]:
+        """The lines, unless there are raised revisions that could have caused them."""
+        for line in lines:
+            if causes:
+                self.revised.append(f"{place}{line}; made by {', '.join(causes.values())}")
+            else:
+                yield place + line
 
     def _sample(self, task: Task, stage: str) -> Iterator[str]:
         if stage == "X" and is_users(task.cell.values):
             law = self.stored.experiment.files.title(task.cell.values)
             self.not_recomputed.add(f"X of the law {law} (a plug-in), which was taken from the archive")
-            self._adopt(task, stage)
+            self._adopt(task.files[stage], task.current.files[stage])
         else:
             yield from self._check(task, stage)
 
-    def _solve(self, task: Task, label: str) -> Iterator[str]:
+    def _solve(self, task: Task, label: str, place: str) -> Iterator[str]:
+        causes = _raised(task, task.last_stage)
         if task.measure:
-            yield from self._check(task, "measure")
+            yield from self._unexplained(place, self._check(task, "measure"), causes)
             return
         # Scoring the stored recovery ties it to the stored score, however ties in its order were broken.
-        self._adopt(task, "candidates")
-        self._adopt(task, "recovery")
-        yield from (f"rescored, {line}" for line in self._check(task, "score"))
+        for stage in ("candidates", "recovery"):
+            self._adopt(task.files[stage], task.current.files[stage])
+        rescored = self._check(task, "score")
+        yield from self._unexplained(f"{place}rescored, ", rescored, _after_the_method(causes))
         if obstacle := _obstacle(task.method):
             self.not_recomputed.add(f"the method {label} ({obstacle}), whose stored recovery was rescored")
             return
@@ -78,16 +96,17 @@ class Recomputation:
         self._run(task, "candidates", min(thread_count(None), max(costs.shards(task), costs.threads(task))))
         self._run(task, "recovery")
         self._run(task, "score")
-        old, new = self.stored.read(task, "score"), store.read(self.results / task.files["score"])
+        old, new = self.stored.read(task, "score"), store.read(self.results / task.current.result)
         assert old
-        alike = _end_alike(old, new, self.stored.experiment.settings.tolerance)
-        yield from (f"recomputed, {line}" for line in self._compare(task, old, new, ~alike))
+        alike = _end_alike(old, new, self.stored.experiment.settings.tolerance) & (not causes)
+        yield from self._unexplained(f"{place}recomputed, ", self._compare(task, old, new, ~alike), causes)
         self.drifted += [f"{label}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
 
     def _check(self, task: Task, stage: str) -> Iterator[str]:
         self._run(task, stage)
         if old := self.stored.read(task, stage):
-            yield from self._compare(task, old, store.read(self.results / task.files[stage]), slice(None))
+            new = store.read(self.results / task.current.files[stage])
+            yield from self._compare(task, old, new, slice(None))
 
     def _compare(self, task: Task, old: Record, new: Record, trials: np.ndarray | slice) -> Iterator[str]:
         arrays = [{name: record[name][trials] for name in record.variables} for record in (old, new)]
@@ -96,12 +115,20 @@ class Recomputation:
 
     def _run(self, task: Task, stage: str, threads: int = 1) -> None:
         with library_threads(threads):
-            run_stage(str(self.results / task.files[stage]), threads, self.stored.experiment.files)
+            run_stage(str(self.results / task.current.files[stage]), threads, self.stored.experiment.files)
 
-    def _adopt(self, task: Task, stage: str) -> None:
-        record, location = self.stored.read(task, stage), task.files[stage]
-        assert record
+    def _adopt(self, archived: str, location: str) -> None:
+        """Put the archive's file where this release looks for it."""
+        record = store.read(self.stored.results / archived)
         store.write(self.results / location, record.variables, record.attributes | {"location": location})
+
+
+def _raised(task: Task, stage: str) -> dict[str, str]:
+    return raised(task.current.files[stage], task.files[stage])
+
+
+def _after_the_method(causes: dict[str, str]) -> dict[str, str]:
+    return {name: text for name, text in causes.items() if name in _AFTER_THE_METHOD}
 
 
 def _end_alike(old: Record, new: Record, success: float) -> np.ndarray:

@@ -21,6 +21,7 @@ from erspud.experiment.archiving.recomputing import Recomputation
 from erspud.experiment.archiving.stored import Stored
 from erspud.experiment.planning import applications
 from erspud.experiment.storage.paths import stage_of
+from erspud.experiment.storage.versions import OLDER, older_revisions
 from erspud.experiment.summary import read_summary, write_summary
 from erspud.experiment.survey import duration
 
@@ -45,7 +46,7 @@ def verify_archive(
     selection: str | None = None,
     say: Callable[[str], object] = print,
 ) -> list[str]:
-    """A line for everything that differs. `say` hears what was checked, and what could not be."""
+    """A line for each finding. `say` hears what was checked, what could not be, and what was revised."""
     # numba may load compiled kernels from beside the installed code, but must not store any there.
     with TemporaryDirectory(prefix="erspud-") as scratch, patch("numba.core.caching.Cache.save_overload"):
         Path(scratch, "bag").mkdir()
@@ -56,13 +57,10 @@ def verify_archive(
         if faults := list(stored.faults()):
             return faults
         say(f"Checksums: all {len(bag.entries):,} files match.")
-        found: list[str] = []
-        tasks = [task for entry in stored.experiment.entries for _, task in stored.tasks(entry)]
-        if all((stored.results / task.result).exists() for task in tasks):
-            found += _table_differences(stored, tolerance, bag.info.get(layout.VERSION_FIELD))
-            say(f"Tables: they {'differ from' if found else 'agree with'} the stored scores.")
-        else:
-            say("Tables: not compared, since stages have been revised since the archive was made.")
+        if older := _older_revisions(stored):
+            say(f"Revisions: the archive has results of an older revision: {older}.")
+        found = list(_table_differences(stored, tolerance, bag.info.get(layout.VERSION_FIELD)))
+        say(f"Tables: they {'differ from' if found else 'agree with'} the stored scores.")
         recomputation = Recomputation(stored, Path(scratch, "results"), tolerance)
         checks = list(_checks(recomputation, selection))
         seed = random.randrange(10**6) if seed is None else seed
@@ -73,7 +71,10 @@ def verify_archive(
         )
         for check in chosen:
             own = list(check.differences())
-            say(f"  {check.name}: {'differs' if own else 'drifts' if recomputation.drifted else 'agrees'}")
+            outcomes = {"differs": own, "revised": recomputation.revised, "drifts": recomputation.drifted}
+            say(f"  {check.name}: {next((word for word, lines in outcomes.items() if lines), 'agrees')}")
+            while recomputation.revised:
+                say(f"    Revised: {recomputation.revised.pop(0)}")
             while recomputation.drifted:
                 say(f"    Same outcome on another machine: {recomputation.drifted.pop(0)}")
             found += own
@@ -103,14 +104,17 @@ def _checks(recomputation: Recomputation, selection: str | None) -> Iterator[Che
     paths = experiment.application_files if selection is None else []
     try:
         applications.check_runnable(experiment.settings)
-        if not all((stored.results / path).exists() for path in paths):
-            raise InputError("they have been revised since the archive was made")
     except InputError as error:
         recomputation.not_recomputed.add(f"the applications ({error})")
         return
     for path in paths:
         seconds = costs.APPLICATIONS[stage_of(path)].seconds
-        yield Check(path, seconds, partial(recomputation.application_differences, path))
+        yield Check(stored.applications[path], seconds, partial(recomputation.application_differences, path))
+
+
+def _older_revisions(stored: Stored) -> str:
+    tasks = (task for entry in stored.experiment.entries for _, task in stored.tasks(entry))
+    return older_revisions({task.current.result: task.result for task in tasks} | stored.applications)
 
 
 def _table_differences(stored: Stored, tolerance: float, packed_by: str | None) -> Iterator[str]:
@@ -119,10 +123,11 @@ def _table_differences(stored: Stored, tolerance: float, packed_by: str | None) 
     # Thresholds are estimates with no revision, which another release may make differently.
     names = ["summary.nc", "summary.csv", *["thresholds.csv"] * (packed_by == version("erspud"))]
     archived = {name: _read_table(folder / name) for name in names}
-    write_summary(stored.experiment, stored.results)
+    write_summary(stored.experiment, stored.results, stored.versions)
     for name, old in archived.items():
         tables = (old, _read_table(folder / name))
         arrays = [{str(key): column.to_numpy() for key, column in table.items()} for table in tables]
+        arrays[1].pop(OLDER, None)  # it depends on the installed release
         if len(old) != len(tables[1]):
             yield f"{name} has {len(old):,} rows, where the stored scores give {len(tables[1]):,}"
         else:

@@ -8,7 +8,7 @@ from erspud.errors import InputError, unknown
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.tokens import encode
-from erspud.methods.table import resolve_method
+from erspud.methods.table import METHODS, resolve_method
 from erspud.model.choices import Choice, resolve
 from erspud.model.dictionaries import DICTIONARIES
 from erspud.model.values import LAWS, law
@@ -42,7 +42,8 @@ def dictionary_token(choice: Choice, files: UserFiles) -> str:
     return _built_in("dictionary", *_name_and_options("dictionary", choice), DICTIONARIES)
 
 
-def method(choice: Choice, files: UserFiles, rank: int | None = None) -> Method:
+def method(choice: Choice, files: UserFiles, rank: int | None = None, n: int = 0, m: int = 0) -> Method:
+    """`rank` is the default of that option. `n` and `m` are the sizes of a sampled cell."""
     name, options = _name_and_options("methods", choice)
     label = str(options.pop("label", None) or name)
     if ":" in name:
@@ -51,6 +52,12 @@ def method(choice: Choice, files: UserFiles, rank: int | None = None) -> Method:
                 raise unknown(f"key of {name}:", key, ("name", "label", "options"))
         token = files.add_plugin(name, options)
     else:
+        if options.get("rank") == "m":
+            if not m:
+                raise InputError(f"{label}: `rank: m` needs a cell of the grid; here, give a number")
+            options["rank"] = m
+        if m > n and name in METHODS and not METHODS[name].adaptive:
+            rank = m  # it cannot find the number of atoms, and Y's rank says nothing of it
         checked = resolve_method(name, {"rank": rank} | options)[1]
         token = encode(name, checked.model_dump(exclude_defaults=True))
     check_limit("characters in a folder's name", len(token) + len("method=,rev=1"), f"the options of {label}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import product
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 from erspud.errors import InputError
@@ -14,18 +14,18 @@ from erspud.experiment.storage.cells import Cell, canonical
 from erspud.experiment.storage.tokens import as_choice, is_users
 from erspud.model.dictionaries import check_dictionary
 from erspud.model.formulas import evaluate
-from erspud.model.sampling import check_sparsity
+from erspud.model.sampling import check_damage, check_sparsity
 
 
 def expand(grid: Grid, files: UserFiles) -> Iterator[tuple[Cell, dict[str, str]]]:
     """Each cell, with the formulas that gave its values."""
     laws = [values_token(choice, files) for choice in grid.values]
     dictionaries = [dictionary_token(choice, files) for choice in grid.dictionary]
-    noises = _axis("noise", grid.noise, {})
-    if min(noises) < 0:
-        raise InputError(f"noise = {min(noises):g} must be 0 or above")
+    added = [_axis(axis, getattr(grid, axis), {}) for axis in ("noise", "masked", "outliers")]
+    for extreme in (min, max):
+        check_damage(*map(extreme, added))
     listed = (grid.n, grid.m, grid.theta, grid.k, grid.p)
-    least = len({*laws}) * len({*dictionaries}) * len(noises)
+    least = len({*laws}) * len({*dictionaries}) * prod(map(len, added))
     for items in filter(None, listed):
         least *= len({item for item in items if not isinstance(item, str | Range)}) or 1
     check_limit("cells", least, "grid")
@@ -34,12 +34,14 @@ def expand(grid: Grid, files: UserFiles) -> Iterator[tuple[Cell, dict[str, str]]
         choice = as_choice(dictionary) if matrix is None else matrix
         for n in _axis("n", grid.n, {}):
             check_limit("features (n)", n, f"n = {n}")
-            default = n if matrix is None else min(n, matrix.shape[1])
+            default = n if matrix is None else matrix.shape[1]
             for m, m_formula in _axis("m", grid.m or [default], {"n": n}).items():
+                check_limit("atoms (m)", m, f"m = {m:.6g} at n = {n}")
                 check_dictionary(choice, n, m)
                 for sizes, formulas in _sparsities_and_samples(grid, n, m):
-                    for values, noise in product(dict.fromkeys(laws), noises):
-                        cell = Cell(**sizes, values=values, dictionary=dictionary, noise=noise)
+                    for values, noise, masked, outliers in product(dict.fromkeys(laws), *added):
+                        sizes |= {"noise": noise, "masked": masked, "outliers": outliers}
+                        cell = Cell(**sizes, values=values, dictionary=dictionary)
                         yield cell, {"m": m_formula, **formulas}
 
 
@@ -53,6 +55,7 @@ def _sparsities_and_samples(grid: Grid, n: int, m: int) -> Iterator[tuple[dict[s
             raise InputError(f"{error} (from {formula} at n = {n})" if formula else str(error)) from None
         for p, p_formula in _axis("p", grid.p, known).items():
             check_limit("entries in Y (n × p)", n * p, f"p = {p:.6g} at n = {n}")
+            check_limit("entries in X (m × p)", m * p, f"p = {p:.6g} at m = {m}")
             yield known | {"p": p}, {axis: formula, "p": p_formula}
 
 

@@ -11,7 +11,9 @@ LIMITS = {
     "blocks of trials (over all cells and methods)": 300_000,
     "shards in one run": 100_000,
     "features (n)": 10_000,
+    "atoms (m)": 10_000,
     "entries in Y (n × p)": 500_000_000,
+    "entries in X (m × p)": 500_000_000,
     "samples (p) for all-pairs": 200_000,
     "characters in a folder's name": 240,
 }

@@ -1,7 +1,7 @@
 """An experiment, checked and expanded: its cells, the methods on each, and the tasks that follow."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -18,8 +18,9 @@ from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.planning.yaml_file import read_yaml
 from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.paths import Task, cell_folder, stored_blocks
-from erspud.experiment.storage.tokens import is_users, name_of
-from erspud.methods.table import check_installed
+from erspud.experiment.storage.tokens import decode, is_users, name_of
+from erspud.experiment.storage.versions import Versions
+from erspud.methods.table import check_capable, check_installed
 from erspud.theory.table import check_cell
 
 
@@ -31,6 +32,7 @@ class Entry(NamedTuple):
     methods: tuple[Method, ...]
     formulas: Mapping[str, str] = {}
     truth: str = ""
+    has_gaps: bool = False  # whether the user's matrix has missing entries
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,27 @@ class Experiment:
 
     def tasks(self, results: str | PathLike[str]) -> Iterator[tuple[Entry, Method, Task]]:
         """Every block of every cell under each of its methods. A stored block may run past `trials`."""
-        for entry in self.entries:
+        for entry, method, tasks in self.chains(results):
+            yield from ((entry, method, task) for task in tasks)
+
+    def stored_tasks(
+        self, versions: Versions, entries: Iterable[Entry] | None = None
+    ) -> Iterator[tuple[Entry, Method, Task]]:
+        """As `tasks`, but under an older revision where that has results and the current one lacks them."""
+        for entry, method, current in self.chains(versions.results, entries):
+            for task in versions.tasks(current, self.settings.trials, current[0].last_stage):
+                yield entry, method, task
+
+    def chains(
+        self, results: str | PathLike[str], entries: Iterable[Entry] | None = None
+    ) -> Iterator[tuple[Entry, Method, list[Task]]]:
+        """The tasks, grouped by cell and method."""
+        for entry in self.entries if entries is None else entries:
             stored = stored_blocks(results, entry.cell, entry.seed)
             ranges = list(blocks(entry.cell, self.settings.trials, stored))
             for method in entry.methods:
                 tokens = ("", method.token) if method.is_measure else (method.token, "")
-                for trials in ranges:
-                    yield entry, method, Task(entry.cell, entry.seed, trials, *tokens, entry.truth)
+                yield entry, method, [Task(entry.cell, entry.seed, r, *tokens, entry.truth) for r in ranges]
 
     def select(self, wanted: str | Mapping[str, Any] | None) -> "Experiment":
         """The part that matches `n=20,theta=0.1,method=volume`, or a mapping of the same."""
@@ -81,12 +97,14 @@ class Experiment:
             return f"data={self.files.title(cell.data)}"
         axes = {"n": cell.n, "m": cell.m != cell.n and cell.m, "theta": cell.theta, "k": cell.k, "p": cell.p}
         kinds = {"values": cell.values, "dictionary": cell.dictionary}
-        words = [f"{axis}={value}" for axis, value in (axes | {"noise": cell.noise}).items() if value]
+        axes |= {"noise": cell.noise} | cell.damage()
+        words = [f"{axis}={value}" for axis, value in axes.items() if value]
         words += [f"{axis}={self.files.title(token)}" for axis, token in kinds.items() if token != "gaussian"]
         return ",".join(words)
 
     def check_runnable(self) -> None:
-        """Refuse a missing extra or a broken plug-in. This imports the user's code."""
+        """Refuse a missing extra, a broken plug-in or too high a `rank`. This imports the user's code."""
+        self.check_capable(with_rank=True)
         applications.check_runnable(self.settings)
         methods = {
             method.token for entry in self.entries for method in entry.methods if not method.is_measure
@@ -98,6 +116,24 @@ class Experiment:
                 check_installed(name_of(token))
         for token in filter(is_users, {entry.cell.values for entry in self.entries}):
             self.files.function(token)
+
+    def check_capable(self, with_rank: bool = False) -> None:
+        """Refuse a built-in method that cannot take one of its cells.
+
+        Too high a `rank` stops only a run, since earlier releases stored failed trials for it.
+        """
+        for entry in self.entries:
+            cell = entry.cell
+            for method in entry.methods:
+                if method.is_measure or is_users(method.token):
+                    continue
+                name, options = decode(method.token)
+                rank = options.get("rank", 0) if with_rank else 0
+                try:
+                    check_capable(name, max(cell.m or 0, rank) > cell.n, bool(cell.masked) or entry.has_gaps)
+                except InputError as error:
+                    asked = f" with rank {rank}" if rank > cell.n else ""
+                    raise InputError(f"{self.describe(cell)}{asked}: {error}") from None
 
     def resolved(self) -> dict[str, Any]:
         """The settings as plain data, with defaults filled in and no absolute path."""
@@ -121,24 +157,31 @@ def read_experiment(*paths: str | PathLike[str], overrides: Mapping[str, Any] | 
         entries = _merge(_entries(settings, files), settings.trials)
         _check_figures(settings, entries)
         applications.files(settings)  # checks their methods
+        experiment = Experiment(settings, entries, files)
+        experiment.check_capable()
     except InputError as error:
         raise InputError(f"{first.name}: {error}") from None
-    return Experiment(settings, entries, files)
+    return experiment
 
 
 def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
     for grid in settings.grid:
         own_methods = settings.methods if grid.methods is None else grid.methods
         own_measures = settings.measures if grid.measures is None else grid.measures
-        methods = choices.distinct([choices.method(choice, files) for choice in own_methods])
-        methods = choices.distinct([*methods, *map(choices.measure, own_measures)])
+        by_size: dict[tuple[int, int], tuple[Method, ...]] = {}
         for cell, formulas in expand(grid, files):
-            yield Entry(cell, settings.seed, methods, formulas)
+            size = (cell.n, cell.m or cell.n)
+            if size not in by_size:
+                methods = [choices.method(choice, files, None, *size) for choice in own_methods]
+                by_size[size] = choices.distinct([*methods, *map(choices.measure, own_measures)])
+            yield Entry(cell, settings.seed, by_size[size], formulas)
     for data in settings.data:
         yield _data_entry(data, settings, files)
 
 
 def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
+    import numpy as np
+
     from erspud.matrices.arrays import check_samples  # loads xarray, which only data needs here
 
     options = data.model_dump(include={"variable", "samples", "offset", "transform"})
@@ -149,17 +192,20 @@ def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
     n, p = Y.shape
     check_limit("entries in Y (n × p)", n * p, data.path)
     check_limit("features (n)", n, data.path)
+    if data.rank:
+        check_limit("atoms (m)", data.rank, f"rank = {data.rank}")
+        check_limit("entries in X (m × p)", data.rank * p, data.path)
     truth = ""
     if data.truth:
         truth = files.add_matrix(data.truth.path, {"variable": data.truth.variable})
         rows, columns = files.matrix(truth).shape
-        if rows != n or columns > n:
+        if rows != n:
             raise InputError(
                 f"truth: {data.truth.path} is {rows} × {columns}; A needs {n} rows, an atom a column"
             )
     methods = [choices.method(choice, files, data.rank) for choice in data.method or settings.methods]
     seed = settings.seed if data.seed is None else data.seed
-    return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), truth=truth)
+    return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), {}, truth, bool(np.isnan(Y).any()))
 
 
 def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:

@@ -13,9 +13,7 @@ from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.cells import Cell, canonical
 from erspud.experiment.storage.tokens import name_of
 from erspud.model.formulas import evaluate
-
-_NUMERIC = ("n", "m", "theta", "k", "p", "noise")
-_KEYS = (*_NUMERIC, "values", "dictionary", "data", "method")
+from erspud.report.specs import AXES, NUMERIC_AXES
 
 
 def matcher(
@@ -24,8 +22,8 @@ def matcher(
     """A test for cells and one for methods. A method is matched by its label or, failing that, its name."""
     asked = _parse(wanted) if isinstance(wanted, str) else dict(wanted)
     for key, value in asked.items():
-        if key not in _KEYS:
-            raise unknown("axis", key, _KEYS)
+        if key not in AXES:
+            raise unknown("axis", key, AXES)
         if isinstance(value, Mapping) and key in ("values", "dictionary"):
             asked[key] = (values_token if key == "values" else dictionary_token)(value, files)
     method = asked.pop("method", None)
@@ -38,9 +36,9 @@ def matcher(
     def has_cell(cell: Cell) -> bool:
         return all(
             _has_number(cell, axis, asked[axis])
-            if axis in _NUMERIC
+            if axis in NUMERIC_AXES
             else str(asked[axis]) in names(getattr(cell, axis))
-            for axis in _KEYS
+            for axis in AXES
             if axis in asked
         )
 
@@ -66,6 +64,6 @@ def _has_number(cell: Cell, axis: str, formula: Any) -> bool:
     actual = getattr(cell, axis)
     if actual is None:
         return False
-    earlier = {name: getattr(cell, name) for name in _NUMERIC[: _NUMERIC.index(axis)]}
+    earlier = {name: getattr(cell, name) for name in NUMERIC_AXES[: NUMERIC_AXES.index(axis)]}
     value = canonical(evaluate(formula, {name: x for name, x in earlier.items() if x is not None}, axis))
-    return isclose(actual, value, rel_tol=1e-11) if axis in ("theta", "noise") else actual == ceil(value)
+    return actual == ceil(value) if axis in ("n", "m", "k", "p") else isclose(actual, value, rel_tol=1e-11)

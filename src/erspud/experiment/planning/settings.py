@@ -104,6 +104,8 @@ class Grid(Section):
     values: Choices = ["gaussian"]
     dictionary: Choices = ["gaussian"]
     noise: Numbers = [0]
+    masked: Numbers = [0]
+    outliers: Numbers = [0]
     methods: Methods | None = None
     measures: Methods | None = None
 

@@ -69,7 +69,10 @@ class UserFiles:
         from erspud.matrices.reading import read_matrix
 
         variable = decode(token)[1].get("variable")
-        return read_matrix(self.path(token), variable, "columns").to_numpy().astype(float)
+        matrix = read_matrix(self.path(token), variable, "columns")
+        if matrix.isnull().any():
+            raise InputError(f"{self.title(token)} has missing entries; a dictionary must be complete")
+        return matrix.to_numpy().astype(float)
 
     def data(self, token: str, **instead: Any) -> "np.ndarray":
         """The Y that the methods see, with any options replaced by `instead`."""

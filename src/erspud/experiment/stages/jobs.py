@@ -81,7 +81,8 @@ def form_y(job: Job) -> Variables:
         Y = [job.files.data(task.cell.data)] * len(task.trials)
     else:
         trials = zip(job.inputs["A"]["A"], job.inputs["X"]["X"], task.trials, strict=True)
-        Y = [sampling.form_y(A, X, task.cell.noise or 0.0, task.seed, trial) for A, X, trial in trials]
+        noise, damage = task.cell.noise or 0.0, task.cell.damage()
+        Y = [sampling.form_y(A, X, noise, task.seed, trial, **damage) for A, X, trial in trials]
     return {"Y": (("trial", "feature", "sample"), np.stack(Y))}
 
 
@@ -144,16 +145,18 @@ def greedy(job: Job) -> Variables:
 def score(job: Job) -> Variables:
     from erspud import scoring
 
-    inputs, rows = job.inputs, []
-    truth = job.files.matrix(job.task.truth) if job.task.truth else None
+    inputs, task, cell, rows = job.inputs, job.task, job.task.cell, []
+    truth = job.files.matrix(task.truth) if task.truth else None
     outputs = zip(inputs["Y"]["Y"], unpack(inputs["candidates"]), unpack(inputs["recovery"]), strict=True)
     for index, (Y, output, factors) in enumerate(outputs):
         assert isinstance(factors, Factors)
         A, X = (inputs["A"]["A"][index], inputs["X"]["X"][index]) if "A" in inputs else (truth, None)
-        row: dict[str, Any] = {} if A is None else scoring.score(A, X, Y, output, factors)
-        rows.append(
-            {name: inputs["recovery"][name][index] for name in ("status", "failure", "seconds")} | row
-        )
+        corrupted = None
+        if cell.outliers and cell.m:
+            where = (cell.n, cell.m, cell.p, task.seed, task.trials[index])
+            corrupted = sampling.damaged_entries("outliers", cell.outliers, *where)
+        row = {name: inputs["recovery"][name][index] for name in ("status", "failure", "atoms", "seconds")}
+        rows.append(row if A is None else row | scoring.score(A, X, Y, output, factors, corrupted))
     return columns(rows)
 
 
@@ -198,6 +201,7 @@ def _guarded(files: UserFiles, token: str) -> Callable[..., np.ndarray]:
 
 def _parameters(task: Task) -> dict[str, Any]:
     given = task.cell._asdict() | {key: getattr(task, key) for key in ("seed", "method", "measure", "truth")}
+    given |= {"masked": None, "outliers": None} | task.cell.damage()  # as in the path, only above 0
     shown = {key: title(*decode(value)) if isinstance(value, str) else value for key, value in given.items()}
     return {key: value for key, value in shown.items() if value not in (None, "")}
 

@@ -92,4 +92,5 @@ def _as_factors(Y: np.ndarray, returned: Any) -> Factors:
         )
     if any(np.iscomplexobj(matrix) or not np.isfinite(matrix).all() for matrix in matrices):
         return Factors.failed(Y, "the method returned NaN, infinite or complex entries")
-    return Factors.from_dictionary(Y, *(matrix.astype(float) for matrix in matrices))
+    # Where the method gave no X, any that fits the observed entries will do: it is judged on A.
+    return Factors.from_dictionary(np.nan_to_num(Y), *(matrix.astype(float) for matrix in matrices))

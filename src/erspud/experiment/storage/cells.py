@@ -17,7 +17,13 @@ class Cell(NamedTuple):
     values: str = ""
     dictionary: str = ""
     noise: float | None = None
+    masked: float = 0.0
+    outliers: float = 0.0
     data: str = ""
+
+    def damage(self) -> dict[str, float]:
+        """The shares of Y's entries that are missing or grossly wrong, where they are above 0."""
+        return {axis: share for axis in ("masked", "outliers") if (share := getattr(self, axis))}
 
     def model(self) -> dict[str, Any]:
         """The parameters of X and A, as `erspud.sample` takes them."""

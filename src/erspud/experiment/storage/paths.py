@@ -2,11 +2,13 @@
 
 cells/n=20,m=20,theta=0.1,p=300,values=gaussian,dictionary=gaussian/seed=0,trials=0-9,rev=1/
     X.nc  A.nc  noise=0/Y.nc  noise=0/method=all-pairs,rev=1/{candidates,recovery,score}.nc
+    noise=0,masked=0.3,outliers=0.02/Y.nc
 """
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -33,7 +35,9 @@ INPUTS = {
 # The revisions that follow the method's own in `rev=`, as far as each stage depends on them.
 CHAIN = {"candidates": ("solve",), "recovery": ("solve", "greedy"), "score": ("solve", "greedy", "score")}
 
-_NUMBERS = {"n": int, "m": int, "k": int, "p": int, "theta": float, "noise": float}
+_NUMBERS = dict.fromkeys(("n", "m", "k", "p"), int) | dict.fromkeys(
+    ("theta", "noise", "masked", "outliers"), float
+)
 _BLOCK = re.compile(r"seed=(\d+),trials=(\d+)-(\d+),rev=(\d+)")
 _SHARD = re.compile(r"shard-(\d+)-of-(\d+)")
 
@@ -48,29 +52,45 @@ class Task:
     method: str = ""
     measure: str = ""
     truth: str = ""  # the user's true A, for a cell of their own data
+    pinned: tuple[tuple[str, int], ...] = ()  # revisions that replace the current ones; see versions.py
 
     @cached_property
     def files(self) -> dict[str, str]:
         """Each stage's path within the results folder, in the order that they are made."""
+        revisions = REVISIONS | dict(self.pinned)
         trials = f"trials={self.trials[0]}-{self.trials[-1]}"
-        block = f"{cell_folder(self.cell)}/seed={self.seed},{trials},rev={_source_revision(self.cell)}"
+        block = f"{cell_folder(self.cell)}/seed={self.seed},{trials},rev={revisions[_source(self.cell)]}"
         if self.measure:
-            folder = f"measure={self.measure},rev={MEASURES[name_of(self.measure)].revision}"
+            revision = revisions.get("measure", MEASURES[name_of(self.measure)].revision)
+            folder = f"measure={self.measure},rev={revision}"
             return {"X": f"{block}/X.nc", "measure": f"{block}/{folder}/measure.nc"}
         files = {} if self.cell.data else {"X": f"{block}/X.nc", "A": f"{block}/A.nc"}
-        source = block if self.cell.noise is None else f"{block}/noise={_number(self.cell.noise)}"
+        source = block
+        if self.cell.noise is not None:
+            added = {"noise": self.cell.noise} | self.cell.damage()
+            source += "/" + ",".join(f"{axis}={_number(value)}" for axis, value in added.items())
         files["Y"] = f"{source}/Y.nc"
         if self.method:
             revision = 1 if is_users(self.method) else METHODS[name_of(self.method)].revision
+            solved = f"{source}/method={self.method},rev={revisions.get('method', revision)}"
             for stage in CHAIN:
                 truth = f"/truth={self.truth}" if self.truth and stage == "score" else ""
-                files[stage] = f"{source}/method={self.method},rev={revision}{chain(stage)}{truth}/{stage}.nc"
+                files[stage] = f"{solved}{chain(stage, revisions)}{truth}/{stage}.nc"
         return files
+
+    @property
+    def last_stage(self) -> str:
+        return "measure" if self.measure else "score"
 
     @property
     def result(self) -> str:
         """The file that the summary reads."""
-        return self.files["measure" if self.measure else "score"]
+        return self.files[self.last_stage]
+
+    @cached_property
+    def current(self) -> "Task":
+        """The same task under this release's revisions."""
+        return replace(self, pinned=()) if self.pinned else self
 
     def inputs(self, stage: str) -> dict[str, str]:
         return {name: self.files[name] for name in INPUTS[stage] if name in self.files}
@@ -92,16 +112,16 @@ class Task:
         return [f"{folder}/shard-{shard}-of-{shards}.nc" for shard in range(shards)]
 
 
-def chain(stage: str) -> str:
+def chain(stage: str, known: Mapping[str, int] = REVISIONS) -> str:
     """What follows the method's revision. Trailing ones are left out, so most stages share a folder."""
-    revisions = [REVISIONS[name] for name in CHAIN[stage]]
+    revisions = [known[name] for name in CHAIN[stage]]
     while revisions and revisions[-1] == 1:
         revisions.pop()
     return "".join(f".{revision}" for revision in revisions)
 
 
 def cell_folder(cell: Cell) -> str:
-    """Noise is left to a subfolder, so cells that differ only in it share X and A."""
+    """Noise and damage are left to a subfolder, so cells that differ only in them share X and A."""
     if cell.data:
         return f"{STORE}/data={cell.data},n={cell.n},p={cell.p}"
     sparsity = f"k={cell.k}" if cell.theta is None else f"theta={_number(cell.theta)}"
@@ -109,15 +129,17 @@ def cell_folder(cell: Cell) -> str:
     return f"{STORE}/n={cell.n},m={cell.m},{sparsity},p={cell.p},{model}"
 
 
-def stored_blocks(results: str | os.PathLike[str], cell: Cell, seed: int) -> list[range]:
-    """The blocks of trials that have been started for this cell under the current revision."""
+def stored_blocks(
+    results: str | os.PathLike[str], cell: Cell, seed: int, revision: int | None = None
+) -> list[range]:
+    """The blocks of trials that have been started for this cell, by default under the current revision."""
     try:
         names = os.listdir(f"{results}/{cell_folder(cell)}")  # noqa: PTH208 (thrice as fast as pathlib)
     except FileNotFoundError:
         return []
     numbers = (map(int, match.groups()) for name in names if (match := _BLOCK.fullmatch(name)))
-    current = (seed, _source_revision(cell))
-    return [range(first, last + 1) for used, first, last, revision in numbers if (used, revision) == current]
+    wanted = (seed, revision or REVISIONS[_source(cell)])
+    return [range(first, last + 1) for used, first, last, made_by in numbers if (used, made_by) == wanted]
 
 
 def split(path: str) -> tuple[str, str]:
@@ -156,12 +178,12 @@ def parse_folder(folder: str) -> Task:
     words = dict(word.split("=", 1) for word in re.split("[/,]", folder)[1:])
     axes: dict[str, Any] = {key: _NUMBERS.get(key, str)(words[key]) for key in Cell._fields if key in words}
     first, last = map(int, words["trials"].split("-"))
-    tokens = (words.get(key, "") for key in ("method", "measure", "truth"))
-    return Task(Cell(**axes), int(words["seed"]), range(first, last + 1), *tokens)
+    method, measure, truth = (words.get(key, "") for key in ("method", "measure", "truth"))
+    return Task(Cell(**axes), int(words["seed"]), range(first, last + 1), method, measure, truth)
 
 
-def _source_revision(cell: Cell) -> int:
-    return REVISIONS["import" if cell.data else "model"]
+def _source(cell: Cell) -> str:
+    return "import" if cell.data else "model"
 
 
 def _number(value: float) -> str:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from erspud.report import plots, style
 from erspud.report.sections import Finding, Section
+from erspud.report.series import is_corrupted
 from erspud.report.studies import scaling
 
 
@@ -24,7 +25,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         figure, (error, time) = style.panels(2, height=0.19 * len(table) + 0.3, sharey=True)
         _draw_trials(error, family.rows, "error", list(table.index))
         _draw_trials(time, family.rows, "seconds", list(table.index))
-        if (family.rows["noise"] > 0).any():
+        if is_corrupted(family.rows):
             oracle = family.rows["oracle_error"].median()
             error.axvline(oracle, color=style.REFERENCE, linestyle="--", linewidth=1, label=plots.ORACLE)
         error.set_yticks(range(len(table)), [style.wrap(method, 30) for method in table.index])
@@ -62,5 +63,5 @@ def _findings(family: scaling.Family, table: pd.DataFrame) -> Iterator[Finding]:
             f"Of {'the others' if len(always) else 'these methods'}, {rest['median error'].idxmin()} has the "
             f"least median error, {rest['median error'].min():.2g}."
         )
-    if (family.rows["noise"] > 0).any():
+    if is_corrupted(family.rows):
         yield Finding(f"Least squares on the true X has error {family.rows['oracle_error'].median():.2g}.")

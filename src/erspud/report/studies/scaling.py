@@ -42,7 +42,7 @@ class Family:
 
     @property
     def setting(self) -> str:
-        return style.describe(self.levels)
+        return style.setting(self.levels)
 
 
 def families(rows: pd.DataFrame, followed: Sequence[str], value: str = "success") -> list[Family]:
@@ -54,7 +54,7 @@ def families(rows: pd.DataFrame, followed: Sequence[str], value: str = "success"
     return [
         Family(
             style.describe({axis: text for axis, text in levels.items() if axis in varying}),
-            style.describe({axis: text for axis, text in levels.items() if axis not in varying}),
+            style.setting({axis: text for axis, text in levels.items() if axis not in varying}),
             levels,
             part,
         )
