@@ -71,12 +71,11 @@ def test_labels_of_any_index_can_be_stored(tmp_path):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (np.where(Y == 7, np.nan, Y), r"row 2, column 3.*missing \(NaN\)"),
+        (np.ma.masked_array(Y, [[0] * 4, [1] * 4]), "feature 2, counting from 1, has no observed entry"),
         (np.where(Y == 0, np.inf, Y), "row 1, column 2.*infinite, as are 2 more"),
         (np.where(Y == 4, 1j, Y), "row 1, column 4.*complex"),
-        (np.ma.masked_equal(Y, 6), "row 2, column 2.*missing"),
         (pd.DataFrame({"a": [1, 2], "b": [3, "x"]}), r"'x' at row 2, column 2 \(b\).*text"),
-        (pd.DataFrame({"a": [1, None], "b": [3, 4]}).convert_dtypes(), r"row 2, column 1 \(a\).*missing"),
+        (pd.DataFrame([[None, None], [3, 4]], ["Fz", "Cz"]), r"feature 1 \(Fz\).*no observed entry"),
         (Y.astype(str), "text"),
         (Y.astype("datetime64[s]"), "type datetime64"),
         (Y[0], "two dimensions"),
@@ -89,6 +88,30 @@ def test_labels_of_any_index_can_be_stored(tmp_path):
 def test_bad_input_names_the_cause_and_place(bad, message):
     with pytest.raises(InputError, match=message):
         as_matrix(bad)
+
+
+@pytest.mark.parametrize(
+    "with_gap",
+    [
+        np.where(Y == 6, np.nan, Y),
+        np.ma.masked_equal(Y, 6),
+        np.ma.masked_invalid(np.where(Y == 6, np.inf, Y)),
+        np.where(Y == 6, None, Y).tolist(),
+        pd.DataFrame(np.where(Y == 6, np.nan, Y)).convert_dtypes(),
+    ],
+)
+def test_missing_entries_become_nan(with_gap):
+    np.testing.assert_array_equal(as_matrix(with_gap), [[1, 0, -3, 4], [0, np.nan, 7, 0]])
+
+
+def test_samples_are_counted_with_missing_entries_and_more_atoms_than_features():
+    gappy = np.where(np.eye(10, 8), np.nan, np.random.default_rng(0).normal(size=(10, 8)))
+    check_samples(gappy, rank=3)
+    check_samples(gappy.T, rank=9)
+    with pytest.raises(InputError, match="8 for 10 features of rank 8"):
+        check_samples(gappy)
+    with pytest.raises(InputError, match="10 for 8 features and 12 atoms"):
+        check_samples(gappy.T, rank=12)
 
 
 def test_samples_must_outnumber_the_atoms_not_the_features():

@@ -1,6 +1,7 @@
 import os
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -111,8 +112,18 @@ def test_netcdf_coordinates_carry_over(tmp_path):
 def test_a_fill_value_is_missing_not_a_number(tmp_path):
     array = xr.DataArray(np.where(Y == 6, np.nan, Y), dims=("station", "time"), name="wind")
     array.to_netcdf(tmp_path / "Y.nc", encoding={"wind": {"_FillValue": -999.0}})
-    with pytest.raises(InputError, match=r"station 2, time 2.*missing"):
-        read_matrix(tmp_path / "Y.nc")
+    np.testing.assert_array_equal(read_matrix(tmp_path / "Y.nc"), array)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_netcdf_entries_that_were_never_written_are_missing(tmp_path, kind):
+    with netCDF4.Dataset(tmp_path / "Y.nc", "w") as file:
+        file.createDimension("station", 2)
+        file.createDimension("time", 3)
+        file.createVariable("wind", kind, ("station", "time"))[:, :2] = [[1, 2], [3, 4]]
+    matrix = read_matrix(tmp_path / "Y.nc")
+    np.testing.assert_array_equal(matrix, [[1, 2, np.nan], [3, 4, np.nan]])
+    assert matrix.dtype == kind
 
 
 def test_nothing_is_unpickled(tmp_path):

@@ -20,6 +20,7 @@ def indexed(labels, table=CSV, separator=","):
     )
 
 
+DATED = indexed(["day", "2024-02-01", "2024-02-02", "2024-02-03", "2024-02-05"], NAMED)
 R_ROWS = ['"1"', '"2"', '"3"', '"4"']
 
 
@@ -54,6 +55,8 @@ WITH_NAMES = {
     "pandas": indexed(["", 0, 1, 2, 3], NAMED),
     "remarks": "a,b,c,note\n"
     + CSV.replace("\n", ",checked\n", 1).replace("5\n", "5,\n").replace("7\n", "7,\n"),
+    "labels with gaps": indexed(["site", "north", "", "NA", ""], NAMED),
+    "a subheading": DATED.replace("c\n", "c\nFirst week,,,\n"),
     "pandas twice": indexed(["", 0, 1, 2, 3], indexed(["Unnamed: 0", 7, 3, 9, 1], NAMED)),
     "R write.csv": '"","a","b","c"\n' + indexed(R_ROWS),
     "R write.csv2": '"";"a";"b";"c"\n' + indexed(R_ROWS, EUROPEAN[6:], ";"),
@@ -86,6 +89,44 @@ def test_tables_without_names(read, form):
     np.testing.assert_array_equal(read(WITHOUT_NAMES[form], "Y.TXT"), TABLE.T)
 
 
+@pytest.mark.parametrize(
+    "gap", ["", " ", '""', "NA", "N/A", "NaN", "-nan", "null", "#N/A", "#DIV/0!", "?", "."]
+)
+@pytest.mark.parametrize("place", [(0, 0), (1, 1), (3, 2)])
+@pytest.mark.parametrize("header", ["", "a,b,c\n"])
+def test_a_missing_cell_is_nan_in_its_place(read, gap, place, header):
+    cells, expected = TABLE.astype(str), TABLE.copy()
+    cells[place], expected[place] = gap, np.nan
+    np.testing.assert_array_equal(read(header + "\n".join(map(",".join, cells))), expected.T)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("NA,NA,NA\n" + CSV, [np.nan] * 3),
+        (",,7\n" + CSV, [np.nan, np.nan, 7]),
+        (DATED.replace("c\n", "c\n2024-01-31,,,\n"), [np.nan] * 3),
+        (DATED.replace("c\n", "c\n2024-01-31,,7,\n"), [np.nan, 7, np.nan]),
+    ],
+)
+def test_a_first_row_with_gaps_does_not_pass_for_a_title(read, content, first):
+    np.testing.assert_array_equal(read(content).T, [first, *TABLE])
+
+
+def test_units_under_the_header_are_no_row_of_gaps(read):
+    matrix = read("Na,K,Cl\nnA,,nA\n" + CSV)
+    np.testing.assert_array_equal(matrix, TABLE.T)
+    assert list(matrix["feature"]) == ["Na nA", "K", "Cl nA"]
+
+
+def test_gaps_in_a_wide_table_and_in_its_axis_are_not_taken_for_margins(read):
+    rng = np.random.default_rng(0)
+    Y = np.where(rng.random((30, 3000)) < 0.4, np.nan, rng.normal(size=(30, 3000)))
+    np.testing.assert_array_equal(read(pd.DataFrame(Y).to_csv(header=False, index=False)), Y)
+    times = np.where(np.isnan(Y[0]), np.nan, np.arange(3000) / 8)
+    np.testing.assert_array_equal(read(pd.DataFrame([times, *Y]).T.to_csv(header=False, index=False)), Y)
+
+
 def test_row_labels_keep_their_text_and_heading(read):
     matrix = read(indexed(["site", "a,b", "007", "1.5", "Ørsted"], EUROPEAN, ";").replace("site", "ID"))
     assert list(matrix["sample"]) == ["a,b", "007", "1.5", "Ørsted"]
@@ -107,7 +148,7 @@ def test_samples_option_overrides_the_longer_axis(read):
     np.testing.assert_array_equal(read(CSV, samples="columns"), TABLE)
 
 
-@settings(max_examples=120, deadline=None, derandomize=True)
+@settings(max_examples=240, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1000),
     n=st.integers(2, 12),
@@ -116,23 +157,39 @@ def test_samples_option_overrides_the_longer_axis(read):
     header=st.booleans(),
     index=st.booleans(),
     wide=st.booleans(),
+    gap=st.sampled_from([None, "", "NA"]),
 )
 def test_whatever_pandas_writes_is_read_to_the_last_bit(
-    tmp_path_factory, seed, n, marks, named, header, index, wide
+    tmp_path_factory, seed, n, marks, named, header, index, wide, gap
 ):
     rng = np.random.default_rng(seed)
     Y = rng.normal(size=(n, 40)) * (rng.random(40) < 0.8) * 10.0 ** rng.integers(-8, 8)
+    if gap or (gap == "" and marks[0] != " "):
+        # Each sample keeps an entry, since a line with nothing on it is skipped.
+        Y[(rng.random(Y.shape) < 0.4) & (np.arange(n)[:, None] != np.arange(40) % n)] = np.nan
     frame = pd.DataFrame(Y, index=[f"ch {i}" for i in range(n)] if named else None)
     path = tmp_path_factory.mktemp("pandas") / "Y.csv"
-    (frame if wide else frame.T).to_csv(path, sep=marks[0], decimal=marks[1], header=header, index=index)
+    table = frame if wide else frame.T
+    table.to_csv(path, sep=marks[0], decimal=marks[1], header=header, index=index, na_rep=gap or "")
     np.testing.assert_array_equal(read_matrix(path), Y)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (NAMED.replace("2.5,3", "NaN,3"), r"line 3, column 2 \(b\): 'NaN' is missing"),
-        (NAMED.replace("2.5,3", ",3"), r"line 3, column 2 \(b\): the value is missing"),
+        ("a,b,c\n1.5,,2\n2.5,NA,3\n0.5,,1\n4.5,,1\n", r"feature 2 \(b\).*no observed entry"),
+        ("x,1.5,2,3,4\ny,,,,\nz,1,2.5,3,1\n", r"feature 2 \(y\).*no observed entry"),
+        # None of these may pass for missing entries.
+        (NAMED.replace("2.5,3.125", "2.5"), "line 3 has 2 cells"),
+        (NAMED + "Source: the lab,,\n", "line 6, column 1.*is text"),
+        (DATED + "Source: the lab,,,\n", "line 6.*looks like a note"),
+        (DATED + "Rows,4,,\n", "line 6.*looks like a note"),
+        (DATED + ",,,7.625\n", "line 6.*looks like a note"),
+        (NAMED.replace("\n", ",\n").replace("3.125,", "3,125"), "row 2 of the data.*last column"),
+        (CSV.replace("\n", ",\n").replace("3.125,", "3,125"), "row 2 of the data.*last column"),
+        (indexed(["subject", 1, "", 2, ""], NAMED), "counts up from 1 with gaps"),
+        (NAMED.replace("c\n", "c\nV,n/a,V\n"), "line 2, column 1.*'V' is text"),
+        (NAMED.replace("2.5,3", "-,3"), "line 3, column 2.*'-' is text"),
         (NAMED.replace("2.5,3", "Inf,3"), "line 3, column 2.*infinite"),
         (NAMED.replace("2.5,3", "1+2i,3"), "line 3, column 2.*complex"),
         (NAMED.replace("2.5,3", "two,3"), "line 3, column 2.*'two' is text"),
@@ -140,10 +197,6 @@ def test_whatever_pandas_writes_is_read_to_the_last_bit(
         (NAMED.replace("3.125", "3,1"), "line 3 has 4 cells, but line 2 has 3"),
         (EUROPEAN.replace("3,125", "3.125"), "line 3, column 3.*has a point"),
         # A damaged first row must not pass for a header, a comment or a title.
-        (CSV[3:], "line 1, column 1: the value is missing"),
-        ("#DIV/0!" + CSV[3:], "line 1, column 1: '#DIV/0!' is missing"),
-        ("NA,NA,NA\n" + CSV, "line 1, column 1: 'NA' is missing"),
-        ("1.5,,\n" + CSV, "line 1, column 2: the value is missing"),
         ("x,1,2\n" + CSV, "line 1, column 1: 'x' is text"),
         ("−1.5,−2.5,−3.5\n" + CSV, "line 1, column 1.*ordinary minus"),
         ("a,b\n" + indexed(["1.5%", "2.5%", "3.5%"], "1\n2\n3"), "line 2, column 1.*not a plain number"),

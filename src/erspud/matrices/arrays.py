@@ -15,8 +15,12 @@ DIMS = ("feature", "sample")
 MAX_ENTRIES = 500_000_000
 
 
-def as_matrix(obj: Any, samples: str | None = None, source: str = "Y") -> xr.DataArray:
-    """A finite, real matrix with dimensions (feature, sample). The input is never changed.
+def as_matrix(
+    obj: Any, samples: str | None = None, source: str = "Y", every_feature: bool = True
+) -> xr.DataArray:
+    """A real matrix with dimensions (feature, sample), and NaN where an entry is missing or masked.
+
+    The input is never changed.
 
     Parameters
     ----------
@@ -27,6 +31,8 @@ def as_matrix(obj: Any, samples: str | None = None, source: str = "Y") -> xr.Dat
         decides; failing that they are the columns (None) or the longer axis ("longer").
     source
         What error messages call the matrix.
+    every_feature
+        Whether to refuse a feature with no observed entry. Its row of A could not be learned.
 
     Returns
     -------
@@ -41,7 +47,10 @@ def as_matrix(obj: Any, samples: str | None = None, source: str = "Y") -> xr.Dat
         samples = "rows" if _samples_in_rows(table, longer=samples == "longer") else "columns"
     renamed = dict(zip(table.dims, DIMS[::-1] if samples == "rows" else DIMS, strict=True))
     values = np.ascontiguousarray(values.T if samples == "rows" else values)
-    return xr.DataArray(values, _coordinates(table, renamed), DIMS, "Y", {"samples": samples})
+    matrix = xr.DataArray(values, _coordinates(table, renamed), DIMS, "Y", {"samples": samples})
+    if every_feature:
+        _refuse_unobserved(matrix, source)
+    return matrix
 
 
 def check_shape(shape: tuple[int, ...], source: str) -> None:
@@ -60,13 +69,26 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
 def check_samples(Y: np.ndarray, rank: int | None = None, source: str = "Y") -> None:
     """Refuse a Y with no more samples than atoms: its own columns would factor it."""
     n, p = Y.shape
-    if p > n:
+    if p > max(n, rank or 0):
         return
-    atoms = rank or (int(np.linalg.matrix_rank(Y)) if p else 0)
+    # Missing entries hide a low rank, which must then be given.
+    atoms = rank or (int(np.linalg.matrix_rank(np.nan_to_num(Y))) if p else 0)
     if p <= atoms:
+        size = f"and {atoms} atoms" if atoms > n else f"of rank {atoms}"
         raise InputError(
-            f"{source} has too few samples: {p} for {n} features of rank {atoms}. Recovery needs several "
+            f"{source} has too few samples: {p} for {n} features {size}. Recovery needs several "
             "times as many samples as atoms; check which axis holds the samples, or give a lower rank"
+        )
+
+
+def _refuse_unobserved(matrix: xr.DataArray, source: str) -> None:
+    empty = np.flatnonzero(np.isnan(matrix.to_numpy()).all(axis=1))
+    if len(empty):
+        label = f" ({matrix['feature'].to_numpy()[empty[0]]})" if "feature" in matrix.coords else ""
+        more = f", nor have {len(empty) - 1:,} more" if len(empty) > 1 else ""
+        raise InputError(
+            f"{source}: feature {empty[0] + 1}{label}, counting from 1, has no observed entry{more}; "
+            f"remove that {'column' if matrix.attrs['samples'] == 'rows' else 'row'}"
         )
 
 
@@ -133,9 +155,7 @@ def _real_values(table: xr.DataArray, source: str) -> np.ndarray:
         raise InputError(f"{source} holds values of type {values.dtype}; real numbers are needed")
     single = values.dtype.kind == "f" and values.dtype.itemsize <= 4
     values = values.astype(np.float32 if single else np.float64, copy=False)
-    if not np.isfinite(values).all():
-        _refuse_any(np.isnan(values), table, source, "is missing (NaN)", "fill it in or drop that sample")
-        _refuse_any(np.isinf(values), table, source, "is infinite", "correct it or drop that sample")
+    _refuse_any(np.isinf(values), table, source, "is infinite", "correct it, or make it NaN if it is unknown")
     return values
 
 

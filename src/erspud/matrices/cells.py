@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
-MISSING = re.compile(r"|na|n/a|nan|null|none|<na>|#[a-z/]+0?[!?]|#n/a", re.IGNORECASE)
+# Na is sodium and nA a unit, so only those two letters mind their case.
+MISSING = re.compile(
+    r"|[.?]|(?-i:NA|na)|n/a|n\.a\.|[-+]?nan|null|none|<na>|#[a-z/]+0?[!?]|#n/a", re.IGNORECASE
+)
 # 1,234.5, (2.5), 12.5%, 1.5D+00: never names, so they are reported instead of passing for labels.
 DRESSED_NUMBER = re.compile(r"\W*\d+([,.\s]\d{3})*[.,]\d+(\W*|D[-+]\d+)")
 COMPLEX = re.compile(r"\(?[-+\d.e\s]*\d(i|j|im)\)?", re.IGNORECASE)
@@ -38,6 +41,12 @@ def split_untrimmed(line: str, separator: str | None) -> list[str]:
 
 def split(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in split_untrimmed(line, separator)]
+
+
+def pattern(label: str) -> str:
+    """What the labels of one column share, unlike a note among them: `a` for words and `9` for a number."""
+    numbers = re.sub(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?", "9", label)
+    return re.sub(r"[^\W\d]([^\W\d]|[ '-])*", "a", numbers)
 
 
 def is_value(cell: str) -> bool:

@@ -7,13 +7,15 @@ from pathlib import Path
 from statistics import median_high
 
 from erspud.errors import InputError
-from erspud.matrices.cells import INDEX_NAME, NUMBER, data_lines, is_value, split
+from erspud.matrices.cells import INDEX_NAME, MISSING, NUMBER, data_lines, is_value, pattern, split
 
 HEAD_LINES = 400
 HEAD_CHARACTERS = 100_000
 # Enough of a very long line to tell its separator, or a header from data.
 GLANCE = 200
-COMMENT = re.compile(r"[#%]+ *(?![A-Z/]+0?[!?]|N/A)")
+# A column that is empty in so many rows is not so by chance.
+BLANK_ROWS = 100
+COMMENT = re.compile(r"[#%]+ *(?![A-Z/]+0?[!?]|(?i:N/A))")
 WITH_UNIT = re.compile(r"[-+]?\d+[.,]\d+\s*\D{1,5}")
 
 Row = list[str]
@@ -47,6 +49,10 @@ def find_layout(path: Path) -> Layout:
         for column, cell in enumerate(data[0])
         if not cell and not (names and names[column]) and not any(row[column] for row in data)
     ]
+    if blank and len(data) < BLANK_ROWS:
+        for _, line in data_lines(path, numbers[-1]):
+            if len(row := split(line, separator)) == width:
+                blank = [column for column in blank if not row[column]]
     labels = _label_columns(names, data, blank, may_be_prose=separator is None or commented[start - 1])
     skipped = {*labels, *blank}
     cells = [cell for row in data for column, cell in enumerate(row[:GLANCE]) if column not in skipped]
@@ -90,10 +96,31 @@ def _first_data_row(rows: list[Row], commented: list[bool]) -> int | None:
     below_header = False
     for index, (row, count) in enumerate(zip(rows, counts, strict=True)):
         if count and (2 * count > typical or is_value(row[0]) or below_header):
-            heading = not below_header and _is_numeric_header(row, rows[index + 1 :])
-            return index + heading
+            if not below_header and _is_numeric_header(row, rows[index + 1 :]):
+                return index + 1
+            while index and not commented[index - 1] and _is_data_with_gaps(rows, index - 1):
+                index -= 1
+            return index
         below_header |= not commented[index] and not count and sum(map(bool, row)) >= max(typical, 3)
     return None
+
+
+def _is_data_with_gaps(rows: list[Row], index: int) -> bool:
+    """Whether a row just above the data is one of them with most cells empty, rather than a title."""
+    row, width = rows[index], len(rows[index + 1])
+    data = [each for each in rows[index + 1 :] if len(each) == width]
+    if len(row) != width or all(row):
+        return False
+    texts = [column for column, cell in enumerate(row) if cell and not is_value(cell)]
+    if not texts:
+        return True
+    for column in texts:
+        labels = {pattern(each[column]) for each in data if not is_value(each[column])}
+        if pattern(row[column]) not in labels or any(NUMBER.fullmatch(each[column]) for each in data):
+            return False
+    # It has a label like theirs, but so has the `Rate,250,,` of an export.
+    has_header = any(len(each) == width and all(each[1:]) for each in rows[:index])
+    return has_header or (any(map(is_value, row)) and not all(map(all, data)))
 
 
 def _is_numeric_header(row: Row, below: list[Row]) -> bool:
@@ -129,7 +156,7 @@ def _names(above: list[Row], data: list[Row]) -> Row | None:
             # Either the data's lines end in a separator, or R has left out the heading of its row names.
             if not any(each[-1] for each in data):
                 row = [*row, ""]
-            elif not is_value(data[0][0]) or _are_row_numbers([each[0] for each in data]):
+            elif (data[0][0] and not is_value(data[0][0])) or _are_row_numbers([each[0] for each in data]):
                 row = ["", *row]
         if len(row) == width and any(row[1:]):
             header.insert(0, row)
@@ -156,7 +183,7 @@ def _label_columns(names: Row | None, data: list[Row], blank: list[int], may_be_
         labels.add(columns[0])
 
     def is_label(column: int) -> bool:
-        cells = [row[column] for row in data]
+        cells = [row[column] for row in data if not MISSING.fullmatch(row[column])]
         return column in labels or (any(cells) and not any(map(_is_amount, cells)))
 
     return sorted({*labels, *takewhile(is_label, columns), *takewhile(is_label, reversed(columns))})

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
+from netCDF4 import default_fillvals
 
 from erspud.matrices.variables import Variable, choose
 
@@ -22,4 +24,8 @@ def read_netcdf(path: Path, variable: str | None) -> tuple[xr.DataArray, str]:
             for name, array in arrays.items()
         }
         name = choose(path, variables, variable)
-        return arrays[name].load(), name
+        array = arrays[name].load()
+    # xarray masks a declared fill value, but not the default one that entries never written hold.
+    if array.dtype.kind == "f":
+        array = array.where(array != np.array(default_fillvals["f8"], array.dtype))
+    return array, name

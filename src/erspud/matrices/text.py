@@ -2,6 +2,7 @@
 
 import csv
 from io import BytesIO
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,23 @@ import xarray as xr
 
 from erspud.errors import InputError
 from erspud.matrices.arrays import check_shape
-from erspud.matrices.cells import COMPLEX, DRESSED_NUMBER, MISSING, NUMBER, data_lines, split, split_untrimmed
+from erspud.matrices.cells import (
+    COMPLEX,
+    DRESSED_NUMBER,
+    MISSING,
+    NUMBER,
+    data_lines,
+    pattern,
+    split,
+    split_untrimmed,
+)
 from erspud.matrices.layout import Layout, find_layout
 
 MAX_BYTES = 4 * 2**30
 BATCH_CELLS = 50_000
 # So many evenly spaced numbers are an axis; no mixture of sparse sources gives them.
 AXIS_LENGTH = 10
-TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "count"}
 
 
 def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
@@ -38,6 +48,10 @@ def read_text(path: Path, variable: str | None) -> tuple[xr.DataArray, None]:
     table = xr.DataArray(values.reshape(-1, len(kept)), coords, ("row", "column"))
     check_shape(table.shape, str(path))
     _refuse_totals(table, path)
+    if (gaps := np.isnan(table.to_numpy())).any():
+        _refuse_notes(gaps, labels, path, layout)
+        _refuse_stray_column(gaps, [layout.names[column] for column in kept] if layout.names else [], path)
+        _refuse_labels_with_gaps(table.to_numpy(), path)
     return _without_axes(table, path), None
 
 
@@ -66,7 +80,18 @@ def _read_rows(path: Path, layout: Layout) -> tuple[np.ndarray, dict[int, list[s
 
 
 def _numbers(cells: list[str], path: Path, layout: Layout, start: int) -> np.ndarray:
-    """Parse the cells that begin at line `start`. They go to pandas as one column: it is slow with many."""
+    """Parse the cells that begin at line `start`, with NaN for those that are missing."""
+    if (numbers := _finite_numbers(cells, layout)) is not None:
+        return numbers
+    missing = [bool(MISSING.fullmatch(cell.strip())) for cell in cells]
+    filled = ["0" if gap else cell for cell, gap in zip(cells, missing, strict=True)]
+    if (numbers := _finite_numbers(filled, layout)) is None:
+        raise _first_fault(path, layout, start)
+    return np.where(missing, np.nan, numbers)
+
+
+def _finite_numbers(cells: list[str], layout: Layout) -> np.ndarray | None:
+    """None unless every cell is one. They go to pandas as one column, since it is slow with many."""
     try:
         column = pd.read_csv(
             BytesIO("\n".join(cells).encode()),
@@ -78,10 +103,8 @@ def _numbers(cells: list[str], path: Path, layout: Layout, start: int) -> np.nda
             na_filter=False,
         ).to_numpy()
     except ValueError:
-        raise _first_fault(path, layout, start) from None
-    if column.shape != (len(cells), 1) or not np.isfinite(column).all():
-        raise _first_fault(path, layout, start)
-    return column[:, 0]
+        return None
+    return column[:, 0] if column.shape == (len(cells), 1) and np.isfinite(column).all() else None
 
 
 def _first_fault(path: Path, layout: Layout, start: int) -> InputError:
@@ -95,7 +118,7 @@ def _first_fault(path: Path, layout: Layout, start: int) -> InputError:
             )
         for column, cell in enumerate(cells):
             if column in layout.blank_columns:
-                cause = cell and "is in a column that is otherwise empty; remove it"
+                cause = cell and "is in a column that is otherwise empty; remove it, or name the column"
             else:
                 cause = "" if column in layout.label_columns else _cause(cell, layout.decimal_comma)
             if cause:
@@ -106,16 +129,16 @@ def _first_fault(path: Path, layout: Layout, start: int) -> InputError:
 
 
 def _cause(cell: str, decimal_comma: bool) -> str:
-    """Why a cell is no finite number, with the remedy; empty if it is one."""
-    if MISSING.fullmatch(cell) or cell.lower() == "-nan":
-        return "is missing (NaN); fill it in or drop that sample"
+    """Why a cell is neither a finite number nor missing, with the remedy; empty if it is either."""
+    if MISSING.fullmatch(cell):
+        return ""
     if NUMBER.fullmatch(cell) and cell.isascii():
         if ("." if decimal_comma else ",") in cell:
             return f"has a {'point' if decimal_comma else 'comma'}, unlike the file's other decimal marks"
         return (
             ""
             if np.isfinite(float(cell.replace(",", ".")))
-            else "is infinite; correct it or drop that sample"
+            else "is infinite; correct it, or write NA if it is unknown"
         )
     if COMPLEX.fullmatch(cell):
         return "is complex; only real matrices can be factored"
@@ -157,6 +180,45 @@ def _refuse_totals(table: xr.DataArray, path: Path) -> None:
             )
 
 
+def _refuse_notes(gaps: np.ndarray, labels: dict[int, list[str]], path: Path, layout: Layout) -> None:
+    """A footer or a subheading, padded with separators, would pass for a row with its entries missing."""
+    bare = gaps.any(axis=1) & ((~gaps).sum(axis=1) <= 1)
+    if not labels or bare.all() or not bare.any():
+        return
+    patterns = list(map(pattern, labels[min(labels)]))
+    usual = set(compress(patterns, ~bare))
+    for (number, line), own, is_bare in zip(data_lines(path, layout.first_line), patterns, bare, strict=True):
+        if is_bare and own not in usual:
+            cells = np.delete(split(line, layout.separator), layout.label_columns + layout.blank_columns)
+            if "" in cells:
+                raise InputError(
+                    f"{path}, line {number}: {line[:40]!r} looks like a note, not a row of the matrix; "
+                    "remove it, or write NA in its empty cells if it is data"
+                )
+
+
+def _refuse_stray_column(gaps: np.ndarray, names: list[str], path: Path) -> None:
+    """A spreadsheet pads every row to the longest, so one cell too many would make a column."""
+    is_unnamed = not names[-1] if any(names) else not gaps[:, :-1].any()
+    if is_unnamed and gaps.shape[1] > 1 and 0.5 < gaps[:, -1].mean() < 1:
+        raise InputError(
+            f"{path}: row {gaps[:, -1].argmin() + 1} of the data has a cell in a last column that is mostly "
+            "empty and has no name; remove it, or name the columns in a header if it is data"
+        )
+
+
+def _refuse_labels_with_gaps(values: np.ndarray, path: Path) -> None:
+    """The numbers of groups, written once for each or in merged cells, would pass for a feature with gaps."""
+    first, rest = values[:, 0], values[:, 1:]
+    seen = first[~np.isnan(first)]
+    counts_up = 1 < len(seen) <= len(first) / 2 and (np.diff(seen) > 0).all() and not (seen % 1).any()
+    if counts_up and not np.isnan(first[0]) and (rest % 1 > 0).any():
+        raise InputError(
+            f"{path}: the first column of numbers counts up from {seen[0]:g} with gaps, and may be labels; "
+            "head it `id` if it is, and otherwise move it to the right"
+        )
+
+
 def _without_axes(table: xr.DataArray, path: Path) -> xr.DataArray:
     """Turn a first column or row of counts, times or the like into labels, where there are none yet."""
     for along, across in (("row", "column"), ("column", "row")):
@@ -170,13 +232,16 @@ def _without_axes(table: xr.DataArray, path: Path) -> xr.DataArray:
 
 
 def _is_axis(first: np.ndarray, rest: np.ndarray, place: str) -> bool:
-    steps = np.diff(first)
+    seen = np.flatnonzero(~np.isnan(first))
+    if len(seen) < min(len(first), AXIS_LENGTH):
+        return False
+    steps = np.diff(first[seen]) / np.diff(seen)
     if len(first) >= AXIS_LENGTH:
         # Times are often rounded to few digits.
         return bool(np.abs(steps - steps.mean()).max() < 0.3 * abs(steps.mean()))
     if first[0] not in (0, 1) or (steps != 1).any():
         return False
-    if (rest != np.round(rest)).any():
+    if (rest % 1 > 0).any():
         return True
     if first[0] == 0 and len(first) > 2:
         raise InputError(
