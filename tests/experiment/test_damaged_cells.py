@@ -114,6 +114,17 @@ def test_a_plugin_takes_any_cell_and_its_surplus_atoms_are_reported(run, tmp_pat
     assert (tmp_path / "results/e/figures/phase-success-masked-outliers.png").exists()
 
 
+def test_a_damaged_part_with_its_own_method_gets_its_own_default_figures(run, tmp_path):
+    run(
+        "grid:\n"
+        "  - {n: 4, theta: [0.2, 0.3], p: 60, methods: [siv]}\n"
+        "  - {n: 5, theta: 0.2, p: 60, outliers: [0, 0.1], methods: [l4]}"
+    )
+    draw_report(tmp_path / "results/e")
+    drawn = {path.stem for path in (tmp_path / "results/e/figures").glob("*.png")}
+    assert drawn == {f"curve-{value}-{x}" for value in ("success", "error") for x in ("theta", "outliers")}
+
+
 def test_thresholds_follow_damage():
     masked = np.repeat([0, 0.2, 0.4, 0.6], 5)
     rows = pd.DataFrame({"n": 5, "masked": masked, "trial": list(range(5)) * 4, "success": masked < 0.3})

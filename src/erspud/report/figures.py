@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
 from erspud.report import plots, style
 from erspud.report.estimates import RATES, explain
 from erspud.report.sections import Section
 from erspud.report.series import is_corrupted, level, longest_series, split, with_levels
-from erspud.report.specs import CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES, FigureSpec
+from erspud.report.specs import AXES, CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES, FigureSpec
 from erspud.theory.table import MEASURES
 
 PANELS_A_FIGURE = 12
@@ -27,6 +28,16 @@ def having(rows: pd.DataFrame, value: str) -> pd.DataFrame:
     labels = rows.loc[present, "method"]
     not_started = ~rows["method"].isin(rows.loc[~rows["missing"], "method"])
     return rows[present | (rows["missing"] & (rows["method"].isin(labels) | not_started))]
+
+
+def default_sections(rows: pd.DataFrame) -> Iterator[Section]:
+    """The figures of an experiment that names none. Methods that share no cell are drawn apart."""
+    cells = rows.groupby([axis for axis in AXES if axis != "method"], dropna=False).ngroup()
+    ran = rows.groupby([cells, "method"]).size().unstack(fill_value=0)
+    groups = dict(zip(ran.columns, connected_components((ran.T @ ran).to_numpy())[1], strict=True))
+    for _, part in rows.groupby(rows["method"].map(groups), sort=False):
+        for spec in default_specs(part):
+            yield from figure_sections(part, spec, MOST_PANELS_BY_DEFAULT)
 
 
 def default_specs(rows: pd.DataFrame) -> list[FigureSpec]:

@@ -56,8 +56,7 @@ def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[st
     if study:
         yield from import_module(f"erspud.report.studies.{STUDIES[study]}").sections(rows)
     if asked is None:
-        for spec in figures.default_specs(rows):
-            yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_BY_DEFAULT)
+        yield from figures.default_sections(rows)
     for entry in asked or ():
         spec = FigureSpec.model_validate(entry)
         yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_ASKED_FOR)
