@@ -16,18 +16,22 @@ from erspud.report.studies import STUDIES
 CONFIG = Path(__file__).parents[2] / "config"
 
 
-def miniature(name, results, trials=3, sizes=None, **overrides):
-    """The study at its two smallest sizes, with three steps in a range. Returns its summary and its text."""
+def shrunk(name, sizes):
+    """The study's grid at its two smallest sizes, with three steps in a range."""
     grid = yaml.safe_load((CONFIG / f"{name}.yaml").read_text(encoding="utf-8"))["grid"]
     grid = grid if isinstance(grid, list) else [grid]
     smallest = min(part["n"][0] if isinstance(part["n"], list) else part["n"] for part in grid)
-    parts = [
+    return [
         {key: value | {"steps": 3} if isinstance(value, dict) else value for key, value in part.items()}
         | {"n": sizes or part["n"][:2]}
         for part in grid
         if sizes or part["n"][0] <= 1.5 * smallest
     ]
-    overrides |= {"grid": parts, "trials": trials, "figures": []}
+
+
+def miniature(name, results, trials=3, sizes=None, grid=None, **overrides):
+    """Run the study on a small grid. Returns its summary and its text."""
+    overrides |= {"grid": grid or shrunk(name, sizes), "trials": trials, "figures": []}
     experiment = read_experiment(CONFIG / f"{name}.yaml", overrides=overrides)
     for *_, task in experiment.tasks(results):
         for file in task.files.values():
@@ -119,3 +123,31 @@ def test_concentration(tmp_path):
     assert by_p.iloc[-1] < 0.1 < by_p.iloc[0]
     assert "agrees μ_max is 1 times p θ" in text
     assert "disagrees μ_min is" in text
+
+
+def test_overcomplete(tmp_path):
+    summary, text = miniature(
+        "overcomplete",
+        tmp_path,
+        trials=1,
+        grid={"n": 12, "m": ["n", "2*n"], "k": [2, 12], "p": "50*m"},
+        methods=["auto", {"name": "ksvd", "k": 2}],
+    )
+    assert list(summary.query("method == 'auto'")["success"]) == [1, 0, 1, 0]
+    assert "auto succeeds in 2 of 4 trials, and in most trials of 2 of 4 cells" in text
+    assert "auto returned exactly m atoms in 2 of its 2 successful trials" in text
+
+
+def test_robustness(tmp_path):
+    cell = {"n": 12, "theta": [0.12, 1], "p": 600}
+    grid = [
+        cell | {"outliers": [0, 0.02]},
+        cell | {"noise": 0.01},
+        cell | {"masked": 0.2, "methods": ["auto"]},
+    ]
+    summary, text = miniature("robustness", tmp_path, trials=1, grid=grid, methods=["auto", "fastica"])
+    exact = summary.query("noise == 0")
+    assert list(exact["success"]) == list((exact["method"] == "auto") & (exact["theta"] < 1))
+    assert text.count("auto succeeds in 2 of 4 trials") == 2
+    assert text.count("fastica succeeds in 0 of 4 trials") == 1
+    assert re.search(r"auto: under noise[^:]* within 2 times in 1 of 2 trials", text)

@@ -14,4 +14,6 @@ STUDIES = {
     "rectangular": "rectangular",
     "uniqueness": "uniqueness",
     "concentration": "concentration",
+    "overcomplete": "overcomplete",
+    "robustness": "robustness",
 }
