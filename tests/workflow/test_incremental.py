@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -163,3 +164,23 @@ def test_stored_problem_is_the_one_that_sample_gives(undisturbed):
     for name, matrix in {"A": A, "X": X, "Y": Y}.items():
         stored = erspud.load(undisturbed.folder / "e.yaml", name, undisturbed.results, theta=0.2)
         np.testing.assert_array_equal(stored[name].sel(trial=1), matrix)
+
+
+def test_a_run_replaces_a_summary_of_the_first_releases_results_and_keeps_them(project, tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "format_1" / "first.zip") as archive:
+        archive.extractall(tmp_path)
+    shutil.copytree(tmp_path / "first/data/results", project.results)
+    project.configure(grid={"n": 5, "theta": 0.25, "p": 80, "noise": 0.01}, methods=["volume"])
+    assert "2 trials are of an older revision: volume 1" in project.command("report", "e.yaml")
+    assert project.run() == {"candidates": 1, "recovery": 1, "score": 1, "summary": 1}
+    assert project.summary()["older_revision"].isna().all()
+    assert project.file("score.nc", "method=volume,rev=1/").exists()
+
+
+def test_damaged_cells_share_their_factors_and_verify(project):
+    project.configure(grid={"n": 5, "theta": 0.2, "p": 60, "outliers": [0, 0.05]}, methods=["l4"])
+    counts = project.run("--cell", "outliers=0.05")
+    assert counts == dict.fromkeys(["X", "A", "Y", "candidates", "recovery", "score"], 1)
+    assert project.run() == dict.fromkeys(["Y", "candidates", "recovery", "score", "summary"], 1)
+    project.command("archive", "e.yaml", "--slim")
+    assert "outliers=0.05: agrees" in project.command("verify", "e-slim.zip", "--all")
