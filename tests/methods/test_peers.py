@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import orthogonal_mp
 
 from erspud import relative_error, sample
-from erspud.methods.peers.pursuit import pursue
 from erspud.methods.running import run_method
+from erspud.methods.synthesis.coding import sparse_codes
 
 # A peer that had gone wrong would have an error of about 0.6.
 BOUNDS = {"sklearn": 0.08, "spams": 0.1, "ksvd": 1e-3, "fastica": 0.15, "picard": 0.04, "l4": 0.25}
@@ -62,15 +62,15 @@ def problem():
 
 def test_pursuit_agrees_with_scikit_learn(problem):
     D, Y = problem
-    np.testing.assert_allclose(pursue(D, Y, 6), orthogonal_mp(D, Y, n_nonzero_coefs=6), atol=1e-10)
-    np.testing.assert_allclose(pursue(D, Y, 20, 0.3), orthogonal_mp(D, Y, tol=20 * 0.3**2), atol=1e-10)
+    np.testing.assert_allclose(sparse_codes(D, Y, 6), orthogonal_mp(D, Y, n_nonzero_coefs=6), atol=1e-10)
+    np.testing.assert_allclose(sparse_codes(D, Y, 20, 0.3), orthogonal_mp(D, Y, tol=20 * 0.3**2), atol=1e-10)
 
 
 def test_pursuit_fits_only_what_is_observed(problem):
     D, Y = problem
     observed = np.random.default_rng(1).random(Y.shape) < 0.6
     observed[:, 0] = False
-    X = pursue(D, Y, 4, observed=observed)
+    X = sparse_codes(D, Y, 4, observed=observed)
     assert not X[:, 0].any()
     for j, rows in list(enumerate(observed.T))[1:]:
         norms = np.linalg.norm(D[rows], axis=0)

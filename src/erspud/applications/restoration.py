@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from erspud.applications.dictionaries import SIDE
-from erspud.methods.peers.pursuit import pursue
+from erspud.methods.synthesis.coding import sparse_codes
 
 # Overlapping patches start this many pixels apart.
 STRIDE = 2
@@ -69,5 +69,5 @@ def _rebuild(
     means = (Y * observed).sum(axis=0) / observed.sum(axis=0).clip(min=1)
     if known is not None:  # the mean of the known pixels is not quite the patch's
         D = np.column_stack([np.full(SIDE**2, 1 / SIDE), D])
-    patches = means + D @ pursue(D, Y - means, most, residual, observed)
+    patches = means + D @ sparse_codes(D, Y - means, most, residual, observed)
     return (np.bincount(pixels.ravel(), patches.ravel()) / np.bincount(pixels.ravel())).reshape(picture.shape)

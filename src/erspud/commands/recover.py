@@ -27,7 +27,10 @@ def recover(
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the method; may be repeated.")
     ] = None,
-    rank: Annotated[int | None, typer.Option(help="The number of atoms; estimated unless given.")] = None,
+    rank: Annotated[
+        int | None,
+        typer.Option(help="The number of atoms, which may exceed the features; estimated unless given."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the method's random choices.")] = 0,
     variable: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which matrix of a .npz, .mat or .nc file.")
@@ -115,6 +118,8 @@ def _describe_input(file: Path, Y: "xarray.DataArray") -> str:
     variable = f", variable {Y.attrs['variable']}" if "variable" in Y.attrs else ""
     n, p = Y.shape
     lines = [f"Read      {file}{variable}: {n:,} features, {p:,} samples in {Y.attrs['samples']}"]
+    if missing := int(Y.isnull().sum()):
+        lines.append(f"          {missing:,} of the entries ({missing / Y.size:.1%}) are missing")
     for name, coord in Y.coords.items():
         labels = coord.to_numpy()
         shown = [*labels[:3], "...", labels[-1]] if len(labels) > 6 else labels

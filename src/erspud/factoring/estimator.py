@@ -13,17 +13,21 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from erspud.factoring.recovery import recover
+from erspud.methods.table import METHODS
+from erspud.threads import thread_count
+
+_MISSING = {"ensure_all_finite": "allow-nan"}
 
 
 class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Learn a square or tall dictionary in which the samples are sparse, exactly where the data allow.
+    """Learn a dictionary in which the samples are sparse, exactly where the data allow. NaN is missing.
 
     Parameters
     ----------
     method
         Any method that `erspud.recover` takes.
     n_components
-        The number of atoms, at most the number of features. By default it is the estimated rank.
+        The number of atoms, which may exceed the number of features. By default it is estimated.
     offset
         Whether each feature has a constant added to it.
     options
@@ -38,7 +42,7 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     components_ : (n_components_, n_features_in_)
         The atoms, of unit length: `A.T`.
     unmixing_ : (n_components_, n_features_in_)
-        `W`, which takes a sample less `offset_` to its code.
+        `W`, the pseudo-inverse of `A`.
     offset_ : (n_features_in_,)
         Zero unless `offset` is set.
     status_, reason_
@@ -66,11 +70,14 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the atoms from X, of shape (samples, features). `y` is ignored."""
-        X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_min_samples=2)
+        X = validate_data(
+            self, X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_min_samples=2, **_MISSING
+        )
         state = self.random_state
         seed = int(state) if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)
         options = {"rank": self.n_components, **(self.options or {})}
         result = recover(X.T, self.method, seed, self.threads, offset=self.offset, **options)
+        self._encoder = result.encoder
         self.components_ = result.A.T
         self.unmixing_ = result.W
         self.offset_ = np.zeros(X.shape[1]) if result.offset is None else result.offset
@@ -83,12 +90,11 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """The codes, (samples, n_components_). The atoms are independent, so no sparse coder is needed."""
+        """The sparse codes, (samples, n_components_), as `Recovery.encode` gives them."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
-        if sparse.issparse(X):
-            return X @ self.unmixing_.T - self.unmixing_ @ self.offset_
-        return (X - self.offset_) @ self.unmixing_.T
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False, **_MISSING)
+        samples = X.toarray() if sparse.issparse(X) else X
+        return self._encoder((samples - self.offset_).T, thread_count(self.threads)).T
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The samples that the codes X, of shape (samples, n_components_), stand for."""
@@ -98,4 +104,5 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.method in METHODS and METHODS[self.method].adaptive
         return tags

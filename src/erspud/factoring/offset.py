@@ -2,18 +2,21 @@
 
 Subtracting the mean leaves each source's own mean in all of its zeros. But the rows of X lie in the span of
 the rows of Y and the constant row, so rough sources can be made exact by projecting in turn on the sparse
-vectors and on that span. What the sources then leave of the mean of Y is b.
+vectors and on that span. What the sources then leave of the mean of Y is b. Where that is not exact, `synthesis`
+fits b together with the atoms.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from erspud.l1.whitening import whiten
 from erspud.methods.evidence.exactness import is_exact
+from erspud.methods.outputs import Factors
 from erspud.methods.rank import estimate_rank
-from erspud.methods.running import run_method
+from erspud.methods.running import MOST_FITTED_FEATURES, rank_of, reduce, run_method
+from erspud.methods.synthesis.learner import Learner
+from erspud.methods.volume.search import Search
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
 
@@ -27,14 +30,23 @@ EXACT = 1e-10
 # Two starts whose costs are this close have found the same sources, and noise is what is left.
 AGREEMENT = 0.01
 
-_VOLUME: dict[str, Any] = {"restarts": 0}
-_FASTICA: dict[str, Any] = {"iterations": 100, "tolerance": 1e-4}
-
 
 def sparsest_offset(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
     """b, of shape (n,): exact on exact data, and the same whatever method and seed follow."""
     with library_threads(threads):
+        if (rank or 0) > len(Y) or np.isnan(Y).any():
+            return _fitted(Y, np.nanmedian(Y, axis=1), None, rank, threads)
         return _snapped_to_a_sample(_search(_enough_samples(Y), rank, threads), Y)
+
+
+def _fitted(Y: np.ndarray, b: np.ndarray, A: np.ndarray | None, rank: int | None, threads: int) -> np.ndarray:
+    """A better b by `synthesis`, unless the sources of A describe Y − b more briefly."""
+    learner = Learner(Y, method_stream(0, 0), threads, rank, b)
+    if A is None:
+        learner.learn()
+    else:
+        learner.improve(Factors.from_dictionary(Y - b[:, None], A))
+    return _snapped_to_a_sample(learner.offset(), Y)
 
 
 def _enough_samples(Y: np.ndarray) -> np.ndarray:
@@ -54,19 +66,24 @@ def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
     mean = Y.mean(axis=1)
     centred = Y - mean[:, None]
     # Far from the origin, the rounding of Y would pass for extra rank once the mean is gone.
-    rank = rank or min(estimate_rank(centred), len(basis) - 1)
+    m = rank or min(estimate_rank(centred), len(basis) - 1)
     rng = method_stream(0, 0)
-    best, least = mean, np.inf
+    best, least, atoms = mean, np.inf, None
 
-    def starts() -> Iterator[tuple[str, np.ndarray, dict[str, Any]]]:
+    def by_volume(data: np.ndarray) -> np.ndarray:
+        reduced, lift = reduce(data, rank_of(data, m))
+        search = Search(reduced, rng, threads)
+        search.attempt()
+        return lift(search.factors()).W
+
+    def starts() -> Iterator[np.ndarray]:
         # Differences of samples have no offset, whatever the sources' means, but nearly twice their density.
-        yield "volume", np.hstack([Y - rng.permutation(Y, axis=1) for _ in range(2)]), _VOLUME
-        yield "volume", centred, _VOLUME
-        yield "fastica", centred, _FASTICA
-        yield "volume", Y - best[:, None], _VOLUME
+        yield by_volume(np.hstack([Y - rng.permutation(Y, axis=1) for _ in range(2)]))
+        yield by_volume(centred)
+        yield run_method("fastica", centred, rng, threads, rank=m, iterations=100, tolerance=1e-4).W
+        yield by_volume(Y - best[:, None])
 
-    for method, data, options in starts():
-        rough = run_method(method, data, rng, threads, rank=rank, **options).W
+    for rough in starts():
         if not len(rough):
             continue
         S = _sharpen(rough @ Y, basis)
@@ -80,10 +97,10 @@ def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
         cost = 4 * np.log(np.sqrt(np.abs(S)).mean(axis=1)).sum() - np.linalg.slogdet(covariance)[1]
         agree = abs(cost - least) < AGREEMENT
         if cost < least:
-            best, least = b, cost
+            best, least, atoms = b, cost, A
         if agree:
             break
-    return best
+    return _fitted(Y, best, atoms, rank, threads) if len(Y) <= MOST_FITTED_FEATURES else best
 
 
 def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -109,6 +126,7 @@ def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:
 
 def _snapped_to_a_sample(b: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """A sample in which no source is active is b to the last bit."""
-    spread = np.ptp(Y, axis=1, keepdims=True)
+    spread = np.nanmax(Y, axis=1, keepdims=True) - np.nanmin(Y, axis=1, keepdims=True)
     distances = (np.abs(Y - b[:, None]) / np.where(spread > 0, spread, np.inf)).max(axis=0)
+    distances[np.isnan(distances)] = np.inf
     return Y[:, distances.argmin()].copy() if distances.min() < EXACT else b

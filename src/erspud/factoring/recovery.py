@@ -10,12 +10,14 @@ import numpy as np
 import xarray as xr
 
 from erspud.errors import InputError
+from erspud.factoring.encoder import Encoder
 from erspud.factoring.transforms import find_offset, prepare, sources
 from erspud.matrices.arrays import as_matrix, check_samples
 from erspud.methods.greedy import greedy
+from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
-from erspud.methods.table import check_installed, resolve_method
+from erspud.methods.table import check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
 from erspud.threads import thread_count
 
@@ -25,22 +27,55 @@ MAX_DIMENSION = 5000
 
 @dataclass(frozen=True, eq=False)
 class Recovery:
-    """Y ≈ A X + offset, and X ≈ W (Y − offset). A failed result may have too few atoms, or none."""
+    """Y ≈ A X + offset, but for missing entries and outliers. A failed result may have too few atoms, or none."""
 
     A: np.ndarray = field(repr=False)  # (n, atoms), unit columns, the atom with the most energy first
     X: np.ndarray = field(repr=False)  # (atoms, p), in the original domain even after a transform
-    W: np.ndarray = field(repr=False)  # (atoms, n)
+    W: np.ndarray = field(repr=False)  # (atoms, n), the pseudo-inverse of A
+    outliers: np.ndarray = field(repr=False)  # (n, p) bool: the entries that were set aside
     status: Status
     reason: str
     diagnostics: dict[str, np.ndarray] = field(repr=False)  # one value an atom, after any transform
     offset: np.ndarray | None = field(repr=False)  # (n,), if one was asked for
     settings: dict[str, Any]  # method, seed, transform and the method's options
     coords: xr.Coordinates = field(repr=False)  # the labels of the input
+    encoder: Encoder = field(repr=False)
 
     @property
     def rank(self) -> int:
         """The number of atoms."""
         return self.A.shape[1]
+
+    def encode(self, Y: Any, threads: int | None = None) -> np.ndarray:
+        """The codes of new samples under the same atoms, offset and transform.
+
+        They are sparse as X is, and as dense as X where the recovery found no zeros.
+
+        Parameters
+        ----------
+        Y : (n, q) or (n,)
+            One sample in each column, with the features in the same order. NaN or masked entries are missing.
+        threads
+            How many to use; by default every core that this process may use.
+
+        Returns
+        -------
+        X : (atoms, q) or (atoms,)
+        """
+        if np.ndim(Y) == 1:
+            return self.encode(np.asanyarray(Y)[:, None], threads)[:, 0]
+        matrix = as_matrix(Y, every_feature=False)
+        if len(matrix) != len(self.A):
+            raise InputError(
+                f"Y has {len(matrix):,} features and the atoms have {len(self.A):,}; put one sample in each column"
+            )
+        labels = [each["feature"].to_numpy() for each in (matrix.coords, self.coords) if "feature" in each]
+        if len(labels) == 2 and not np.array_equal(*labels):
+            raise InputError("the features of Y have other labels than the atoms', or another order")
+        data, transform = np.asarray(matrix, dtype=float), self.settings["transform"]
+        prepared = prepare(data, False if self.offset is None else self.offset, transform)
+        X = self.encoder(prepared, thread_count(threads))
+        return sources(data, Factors(self.A, X, self.W), transform, self.offset) if transform else X
 
     def to_xarray(self) -> xr.Dataset:
         """The factors and diagnostics under the input's labels, ready for `to_netcdf`."""
@@ -49,6 +84,12 @@ class Recovery:
             "X": (("atom", "sample"), self.X, {"description": "coefficients"}),
             "W": (("atom", "feature"), self.W, {"description": "unmixing matrix"}),
         }
+        if self.outliers.any():
+            variables["outliers"] = (
+                ("feature", "sample"),
+                self.outliers,
+                {"description": "entries set aside"},
+            )
         if self.offset is not None:
             variables["offset"] = ("feature", self.offset, {"description": "b in Y = A X + b"})
         for name, values in self.diagnostics.items():
@@ -86,8 +127,10 @@ def recover(
     ----------
     Y : (n, p)
         One sample in each column: an array, a scipy.sparse matrix, a DataFrame or a DataArray.
+        NaN or masked entries are missing.
     method
-        A method's name. `options` are its options, such as `rank`, which is otherwise estimated.
+        A method's name. `options` are its options, such as `rank`: the number of atoms, which may
+        exceed the number of features, and is otherwise estimated.
     seed
         Fixes the method's random choices.
     threads
@@ -119,20 +162,26 @@ def recover(
         )
     data = np.asarray(matrix, dtype=float)
     check_samples(data, checked.rank)
+    check_capable(method, (checked.rank or 0) > len(data), bool(np.isnan(data).any()))
 
     b = find_offset(data, transform, checked.rank, threads) if offset else None
     prepared = prepare(data, False if b is None else b, transform)
     factors = greedy(prepared, run_method(method, prepared, method_stream(seed, 0), threads, **options))
     assessment = assess(prepared, factors, threads)
     settings = {"method": method, "seed": int(seed), "transform": transform}
+    outliers = np.zeros(data.shape, bool)
+    if factors.outliers is not None:
+        outliers[:, -prepared.shape[1] :] = factors.outliers  # a difference belongs to its later sample
     return Recovery(
         factors.A,
-        sources(data, factors.W, b) if transform else factors.X,
+        sources(data, factors, transform, b) if transform else factors.X,
         factors.W,
+        outliers,
         assessment.status,
         assessment.reason,
         assessment.diagnostics,
         b,
         settings | checked.model_dump(exclude_unset=True),
         matrix.coords,
+        Encoder.of(factors, assessment.diagnostics["zero_level"]),
     )

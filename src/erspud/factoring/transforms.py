@@ -5,10 +5,16 @@ prepared matrix gives the sources in the original domain as W (Y − b 1ᵀ).
 """
 
 import numpy as np
-from scipy.fft import dct
+from scipy.fft import dct, idct
 
-from erspud.errors import unknown
+from erspud.errors import InputError, unknown
+from erspud.methods.outputs import Factors
 
+# Each undoes its transform, the first up to a constant.
+INVERSES = {
+    "diff": lambda X: np.cumsum(np.pad(X, [(0, 0), (1, 0)]), axis=1),
+    "dct": lambda X: idct(X, axis=1, norm="ortho"),
+}
 TRANSFORMS = {
     "diff": lambda Y: np.diff(Y, axis=1),
     "dct": lambda Y: dct(Y, axis=1, norm="ortho"),
@@ -25,7 +31,7 @@ def find_offset(
     """
     Y = np.asarray(Y, dtype=float)
     if transform:
-        return Y.mean(axis=1)
+        return np.nanmean(Y, axis=1)
     from erspud.factoring.offset import sparsest_offset  # loads the methods, which a transform does not need
 
     return sparsest_offset(Y, rank, threads)
@@ -43,6 +49,8 @@ def prepare(
     if np.ndim(offset) == 0 and not offset and transform is None:
         return Y
     prepared = np.asarray(Y, dtype=float)
+    if transform == "dct" and np.isnan(prepared).any():
+        raise InputError("the transform dct needs every entry of Y, and some are missing; fill them in first")
     if np.ndim(offset) or offset:
         b = np.asarray(offset) if np.ndim(offset) else find_offset(prepared, transform, rank)
         prepared = prepared - b[:, None]
@@ -50,11 +58,16 @@ def prepare(
         prepared = TRANSFORMS[transform](prepared)
     # A column that should cancel keeps the rounding of the larger numbers it came from, and would
     # pass for a sample with a direction of its own.
-    rounding = 32 * np.finfo(float).eps * np.abs(Y).max(axis=1, keepdims=True)
-    prepared[:, (np.abs(prepared) <= rounding).all(axis=0)] = 0
+    rounding = 32 * np.finfo(float).eps * np.fmax.reduce(np.abs(Y), axis=1, keepdims=True)
+    prepared[:, ~(np.abs(prepared) > rounding).any(axis=0)] *= 0
     return prepared
 
 
-def sources(Y: np.ndarray, W: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
-    """X in the original domain, (atoms, p), from the unmixing matrix of the prepared matrix."""
-    return W @ (Y if offset is None else Y - offset[:, None])
+def sources(Y: np.ndarray, factors: Factors, transform: str, offset: np.ndarray | None = None) -> np.ndarray:
+    """X in the original domain, (atoms, p), from the factors of the prepared matrix."""
+    centred = Y if offset is None else Y - offset[:, None]
+    if len(factors.W) <= len(Y) and not np.isnan(Y).any():
+        return factors.W @ centred
+    X = INVERSES[transform](factors.X)
+    left = np.ma.masked_invalid(centred - factors.A @ X).mean(axis=1).filled(0)
+    return X + (factors.W @ left)[:, None]

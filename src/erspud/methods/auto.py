@@ -5,10 +5,13 @@ The budget counts work and never time, so a result does not depend on the machin
 
 import numpy as np
 
+from erspud.methods import synthesis
+from erspud.methods.evidence.codes import examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
-from erspud.methods.running import run_method
+from erspud.methods.running import rank_of, reduce, run_method
+from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 
 # An attempt of `volume` and an ℓ1 program both cost in proportion to m² p.
@@ -16,26 +19,49 @@ ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
 
 
-def run(Y: np.ndarray, rng: np.random.Generator, threads: int) -> Factors:
-    """`volume`, `very-sparse`, restarts, restarts on unit-norm samples, then `adaptive-pairs`."""
+def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None) -> Factors:
+    """`volume`, `very-sparse`, `synthesis`, and then restarts of `volume` and `adaptive-pairs`."""
+    if (rank or 0) > len(Y) or np.isnan(Y).any():
+        return synthesis.run(Y, rng, threads, rank)
+    reduced, lift = reduce(Y, rank_of(Y, rank))
+    search = Search(reduced, rng, threads)
+    search.attempt()
+    _offer(search, "very-sparse", reduced, rng, threads)
+    if search.noiseless:
+        _search_on(search, reduced, rng, threads)
+        return lift(search.factors())
+
+    learner = Learner(Y, rng, threads, rank)
+    learner.improve(lift(search.factors()), search.exact)
+    found = learner.factors()
+    if search.finished or (learner.ahead and examine_codes(Y, found).trusted.all()):
+        return found
+    _search_on(search, reduced, rng, threads)
+    if search.noiseless:
+        return lift(search.factors())
+    unchanged = not learner.improve(lift(search.factors()), search.exact) and learner.ahead
+    return found if unchanged else learner.factors()
+
+
+def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
+    """Restarts, the later half on samples of unit length, and then `adaptive-pairs`."""
     m, p = Y.shape
     attempts = int(np.clip(ATTEMPT_WORK / (m * m * p), FEWEST_ATTEMPTS, MOST_ATTEMPTS))
     programs = min(PROGRAMS_PER_ATOM * m, int(PROGRAM_WORK / (m * m * p)))
-    search = Search(Y, rng, threads)
-
-    def offer(method: str, **options: int) -> None:
-        if not search.finished:
-            factors = greedy(Y, run_method(method, Y, rng, threads, **options))
-            if len(factors.W) == m and is_exact(Y, factors.W, threads):
-                search.offer(factors.W)
-
-    search.attempt()
-    offer("very-sparse")
     search.attempt(attempts // 2)
     if not search.finished:
         search.use_unit_samples()
     search.attempt(attempts - 1 - attempts // 2)
     # With fewer programs than this, some row would not turn up even where pairs can find it.
     if programs >= 10 * m:
-        offer("adaptive-pairs", budget=programs)
-    return search.factors()
+        _offer(search, "adaptive-pairs", Y, rng, threads, budget=programs)
+
+
+def _offer(
+    search: Search, method: str, Y: np.ndarray, rng: np.random.Generator, threads: int, **options: int
+) -> None:
+    """Give an unfinished search the answer of another method, if that is exact."""
+    if not search.finished:
+        factors = greedy(Y, run_method(method, Y, rng, threads, **options))
+        if len(factors.W) == len(Y) and is_exact(Y, factors.W, threads):
+            search.offer(factors.W)

@@ -1,6 +1,6 @@
 """What a method returns: candidates for Greedy, or finished factors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class Factors:
     X: np.ndarray  # (atoms, p)
     W: np.ndarray  # (atoms, n)
     failure: str = ""
+    # Of a fit in the coordinates of Y, whose X no linear map gives; otherwise None.
+    outliers: np.ndarray | None = None  # (n, p) bool: the entries that were set aside
+    deviations: np.ndarray | None = None  # (n,) the noise in each feature
 
     @classmethod
     def failed(cls, Y: np.ndarray, reason: str) -> "Factors":
@@ -54,9 +57,13 @@ class Factors:
         sizes, norms = np.abs(self.A), np.hypot.reduce(self.A, axis=0)
         largest = (sizes >= (1 - _TIE) * sizes.max(axis=0)).argmax(axis=0)
         scale = np.where(norms > 0, np.copysign(norms, self.A[largest, np.arange(len(norms))]), 1.0)
-        A, X = self.A / scale, self.X * scale[:, None]
-        energies = np.einsum("ij,ij->i", X, X)
+        A, energies = self.A / scale, np.einsum("ij,ij->i", self.X, self.X) * scale**2
         order = np.argsort(-energies)
         level = np.cumsum(np.diff(energies[order], prepend=np.inf) < -_TIE * energies[order])
         order = order[np.lexsort((np.cos(np.arange(len(A))) @ A[:, order], level))]
-        return Factors(A[:, order], X[order], (self.W * scale[:, None])[order], self.failure)
+        X = self.X[order]
+        X *= scale[order, None]
+        X += 0.0  # no negative zeros
+        # The pseudo-inverse of dependent atoms does not follow their scales.
+        W = np.linalg.pinv(A[:, order]) if len(order) > len(A) else (self.W * scale[:, None])[order]
+        return replace(self, A=A[:, order], X=X, W=W)

@@ -19,28 +19,34 @@ from erspud.threads import library_threads
 
 Output = TypeVar("Output", Candidates, Factors)
 _AUGMENT_OPTIONS = ("rectangular", "theta", "values")
+# With more features than this, even a method that takes Y as it is gets the span of its principal directions.
+MOST_FITTED_FEATURES = 512
 
 
 def run_method(
     name: str, Y: np.ndarray, rng: np.random.Generator, threads: int = 1, **options: Any
 ) -> Candidates | Factors:
-    """The method's candidates or factors for a finite n × p matrix. A failure is returned, not raised."""
+    """The method's candidates or factors for an n × p matrix, finite but for NaN. A failure is returned, not raised."""
     method, checked = resolve_method(name, options)
     run = import_module(f"erspud.methods.{method.module}").run
     own = checked.model_dump(exclude={"rank", *_AUGMENT_OPTIONS})
     Y = np.ascontiguousarray(Y, dtype=float)
     # The programs are shared among threads of the solver's own.
     with library_threads(1 if isinstance(checked, ProgramOptions) else threads):
-        overcomplete = (checked.rank or 0) > len(Y)
-        check_capable(name, overcomplete, bool(np.isnan(Y).any()))
-        m = _rank(Y, None if overcomplete else checked.rank)
-        if m == 0:
+        overcomplete, missing = (checked.rank or 0) > len(Y), bool(np.isnan(Y).any())
+        check_capable(name, overcomplete, missing)
+        if not (np.nan_to_num(Y) if missing else Y).any():
             return Factors.failed(Y, "Y is all zeros")
-        if method.overcomplete and not method.adaptive:
+        if method.adaptive and (missing or len(Y) <= MOST_FITTED_FEATURES):
+            return run(Y, rng, threads, rank=checked.rank, **own)
+        m = rank_of(Y, None if overcomplete else checked.rank)
+        if method.adaptive:
+            own["rank"] = checked.rank
+        elif method.overcomplete:
             own["atoms"] = checked.rank or m
 
         def solve(Y: np.ndarray, m: int) -> Any:
-            reduced, lift = _reduce(Y, m)
+            reduced, lift = reduce(Y, m)
             return lift(run(reduced, rng, threads, **own))
 
         if isinstance(checked, ProgramOptions) and checked.rectangular == "augment" and m < len(Y):
@@ -60,12 +66,10 @@ def run_shard(
 
     checked = ProgramOptions(**options)
     with library_threads(1):
-        m = _rank(Y, checked.rank)
+        m = rank_of(Y, checked.rank)
         if m == 0:
             return []
-        return all_pairs.run_shard(
-            _reduce(Y, m)[0], rng, threads, shard, shards, checked.solver, checked.keep
-        )
+        return all_pairs.run_shard(reduce(Y, m)[0], rng, threads, shard, shards, checked.solver, checked.keep)
 
 
 def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) -> Candidates | Factors:
@@ -77,7 +81,7 @@ def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) ->
         return Factors.failed(Y, "Y is all zeros")
     with library_threads(1):
         m = blocks[0].rank
-        reduced, lift = _reduce(Y, m)
+        reduced, lift = reduce(Y, m)
         # Stored beside wider ones, the vectors come back padded.
         return lift(
             all_pairs.merge(reduced, [replace(each, W=each.W[:, :m]) for each in blocks], checked.keep)
@@ -99,7 +103,8 @@ def warm_up(name: str, **options: Any) -> None:
             run_method(name, Y, method_stream(0, 0))
 
 
-def _rank(Y: np.ndarray, given: int | None) -> int:
+def rank_of(Y: np.ndarray, given: int | None) -> int:
+    """The estimated rank of a finite Y, or the given one, checked."""
     if given is None:
         return estimate_rank(Y)
     if given > (rank := whiten(Y).rank):
@@ -107,7 +112,7 @@ def _rank(Y: np.ndarray, given: int | None) -> int:
     return given
 
 
-def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
+def reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
     """Y in the span of its m leading principal directions, and the map of an answer back."""
     Y = np.ascontiguousarray(Y, dtype=float)
     if m == len(Y):
@@ -126,6 +131,11 @@ def _reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
         whitening = whiten(reduced)
         Z = whitening.Z
         A = Y @ Z.T @ np.linalg.solve(Z @ Z.T, whitening.forward @ output.A)
-        return replace(output, A=A, W=output.W @ U.T)
+        output = replace(output, A=A, W=output.W @ U.T)
+        if output.outliers is None or output.deviations is None:
+            return output
+        # Of what was set aside, only whole samples mean anything in other coordinates.
+        outliers = np.repeat(output.outliers.all(axis=0, keepdims=True), len(Y), axis=0)
+        return replace(output, outliers=outliers, deviations=np.full(len(Y), output.deviations.mean()))
 
     return reduced, lift

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from erspud.methods.evidence.codes import examine_codes
 from erspud.methods.evidence.exactness import Exactness, examine, unexplained
 from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
@@ -35,13 +36,22 @@ class Assessment:
 
 
 def assess(Y: np.ndarray, factors: Factors, threads: int = 1) -> Assessment:
-    """Judge any method's factors of Y by their unmixing matrix."""
+    """Judge any method's factors of Y: by their unmixing matrix where that says all, and else by A and X."""
     Y, W = np.asarray(Y, dtype=float), factors.W
     if factors.failure or not len(W) or not np.isfinite(W).all():
         return _verdict("failed", factors.failure or "there are no finite atoms", np.zeros(len(W)))
     with library_threads(threads):
+        if len(W) > len(Y) or np.isnan(Y).any():
+            return _assess_codes(Y, factors)
         exactness = examine(Y, W, threads)
-        return _assess_inexact(Y, W, exactness) if exactness.objection else _describe_exact(exactness)
+        if not exactness.objection:
+            return _describe_exact(exactness, _describe_outliers(factors.outliers, Y))
+        if factors.outliers is not None:
+            # Unless some entries were set aside, the test of W Y is the stricter one.
+            coded = _assess_codes(Y, factors, "" if factors.outliers.any() else exactness.objection)
+            if coded.status != "failed":
+                return coded
+        return _assess_inexact(Y, W, exactness)
 
 
 def _verdict(status: Status, reason: str, trusted: np.ndarray, **measured: np.ndarray) -> Assessment:
@@ -50,14 +60,41 @@ def _verdict(status: Status, reason: str, trusted: np.ndarray, **measured: np.nd
     return Assessment(status, reason, {name: measured.get(name, unmeasured) for name in DIAGNOSTICS})
 
 
-def _describe_exact(exactness: Exactness) -> Assessment:
+def _describe_exact(exactness: Exactness, aside: str) -> Assessment:
     assert exactness.supports is not None
     assert exactness.zero_level is not None
     density, levels = exactness.supports.mean(axis=1), exactness.zero_level.astype(float)
     reason = f"{1 - density.mean():.0%} of X is zero to {levels.max():.0e}, and no row can be made sparser"
     if len(density) == 1:
         reason = "Y has rank one, and so only one factorisation"
-    return _verdict("exact", reason, ~exactness.suspects, density=density, zero_level=levels)
+    return _verdict("exact", reason + aside, ~exactness.suspects, density=density, zero_level=levels)
+
+
+def _assess_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Assessment:
+    evidence = examine_codes(Y, factors)
+    trusted, measured, objection = evidence.trusted, evidence.measured, evidence.objection or objection
+    aside = _describe_outliers(factors.outliers, Y)
+    if not objection:
+        zeros, level = 1 - measured["density"].mean(), measured["zero_level"].max()
+        reason = f"{zeros:.0%} of X is zero, A X fits Y to {level:.0e}, and no row can be made sparser{aside}"
+        return _verdict("exact", reason, trusted, **measured)
+    if not trusted.all():
+        reason = f"{np.sum(~trusted)} of the {len(trusted)} atoms {evidence.fault}"
+        return _verdict("failed", reason, trusted, **measured)
+    return _verdict("approximate", _stable_but(objection + aside, measured["drift"]), trusted, **measured)
+
+
+def _describe_outliers(outliers: np.ndarray | None, Y: np.ndarray) -> str:
+    if outliers is None:
+        return ""
+    whole = outliers.any(axis=0) & (outliers | np.isnan(Y)).all(axis=0)
+    counts = {"samples": np.count_nonzero(whole), "entries": np.count_nonzero(outliers[:, ~whole])}
+    listed = " and ".join(f"{count:,} of the {name}" for name, count in counts.items() if count)
+    return listed and f"; {listed} had to be set aside"
+
+
+def _stable_but(objection: str, drift: np.ndarray) -> str:
+    return f"every atom is sparse and stable (drift at most {drift.max():.1g}), but {objection}"
 
 
 def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Assessment:
@@ -86,10 +123,7 @@ def _assess_inexact(Y: np.ndarray, W: np.ndarray, exactness: Exactness) -> Asses
     measured |= checks
     if not trusted.all():
         return _verdict("failed", f"{m - trusted.sum()} of the {m} atoms {fault}", trusted, **measured)
-    reason = (
-        f"every atom is sparse and stable (drift at most {measured['drift'].max():.1g}), "
-        f"but {exactness.objection}{remainder}"
-    )
+    reason = _stable_but(exactness.objection + remainder, measured["drift"])
     return _verdict("approximate", reason, trusted, **measured)
 
 

@@ -79,7 +79,7 @@ class Method:
     revision: int = 1  # raise it when the method's numbers change
     needs: str | None = None  # a package of the `peers` extra
     overcomplete: bool = False  # whether it can learn more atoms than features; `run` then takes `atoms`
-    adaptive: bool = False  # whether it takes Y as it is, with missing entries, and finds the number of atoms
+    adaptive: bool = False  # whether it takes Y as it is, with missing entries; `run` then takes `rank`
 
 
 METHODS = {
@@ -90,11 +90,12 @@ METHODS = {
     "projected": Method("projected", ProgramOptions),
     "siv": Method("siv", ProgramOptions),
     "very-sparse": Method("very_sparse"),
-    "volume": Method("volume", VolumeOptions),
-    "auto": Method("auto", overcomplete=True, adaptive=True),
+    "volume": Method("volume", VolumeOptions, revision=2),
+    "synthesis": Method("synthesis", overcomplete=True, adaptive=True),
+    "auto": Method("auto", revision=2, overcomplete=True, adaptive=True),
     "sklearn": Method("peers.sklearn_dictionary", SklearnOptions, overcomplete=True),
     "spams": Method("peers.spams_online", SpamsOptions, needs="spams", overcomplete=True),
-    "ksvd": Method("peers.ksvd", KsvdOptions, overcomplete=True),
+    "ksvd": Method("peers.ksvd", KsvdOptions, revision=2, overcomplete=True),
     "fastica": Method("peers.fastica", FasticaOptions),
     "picard": Method("peers.picard_ica", PicardOptions, needs="picard"),
     "l4": Method("peers.l4", L4Options),
@@ -117,9 +118,9 @@ def check_capable(name: str, overcomplete: bool, missing: bool) -> None:
     demands = {
         "learn more atoms than features": (
             overcomplete,
-            [key for key, m in METHODS.items() if m.overcomplete],
+            [key for key in METHODS if METHODS[key].overcomplete],
         ),
-        "take missing entries": (missing, [key for key, m in METHODS.items() if m.adaptive]),
+        "take missing entries": (missing, [key for key in METHODS if METHODS[key].adaptive]),
     }
     for ability, (needed, capable) in demands.items():
         if needed and name not in capable:

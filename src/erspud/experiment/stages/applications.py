@@ -1,23 +1,18 @@
-"""Make one file of the applications study from its path, and gather them for the report."""
+"""Make one file of the applications study from its path."""
 
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from erspud.experiment.planning.applications import files, parameters
-from erspud.experiment.planning.settings import Settings
+from erspud.experiment.planning.applications import parameters
 from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import split
 from erspud.experiment.storage.store import Variables
 from erspud.experiment.storage.tokens import decode
 from erspud.methods.outputs import Factors
 from erspud.model.seeds import method_stream, stream
-
-if TYPE_CHECKING:
-    from erspud.report.sections import Section
 
 # Only so many pixels a side are stored of each picture: they are for the figures.
 STORED_SIDE = 128
@@ -32,17 +27,6 @@ def run_application(path: str) -> None:
     ]
     digest = store.joint_digest(record.attributes["digest"] for record in inputs)
     store.write(path, make(given, *inputs), given | {"location": split(path)[1], "input_digest": digest})
-
-
-def report_sections(resolved: Mapping[str, Any], results: Path) -> Iterator["Section"]:
-    """The report's sections on the files that are finished."""
-    from erspud.report.applications import sections
-
-    return sections(
-        store.read(results / path).to_xarray().assign_attrs(label=label)
-        for path, label in files(Settings.model_validate(resolved))
-        if (results / path).exists()
-    )
 
 
 class _TimedMethod:

@@ -54,7 +54,7 @@ def run_stage(
         attributes |= {
             key: solved.attributes[key] if solved else value for key, value in _machine(threads).items()
         }
-    store.write(path, variables, attributes, sparse=["X"] if stage == "X" else [])
+    store.write(path, variables, attributes, sparse=variables.keys() & {"X" if stage == "X" else "outliers"})
 
 
 def sample_x(job: Job) -> Variables:

@@ -1,7 +1,7 @@
 """Lay the outputs of several trials side by side as variables, and take them apart again.
 
-Every field of `Candidates` and `Factors` is stored. Trials differ in how many candidates or atoms they
-have, so those dimensions are padded, and the variables `candidates` and `atoms` hold the true counts.
+Every field of `Candidates` and `Factors` is stored, if any trial has it. Trials differ in their candidates or
+atoms, so those dimensions are padded, and the variables `candidates` and `atoms` hold the true counts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,8 @@ _DIMENSIONS = {
     "A": ("feature", "atom"),
     "X": ("atom", "sample"),
     "W": ("atom", "feature"),
+    "outliers": ("feature", "sample"),
+    "deviations": ("feature",),
 }
 
 
@@ -35,7 +37,10 @@ def pack(outputs: Sequence[Output], along: str = "trial") -> Variables:
         variables[f"{ragged}s"] = ((along,), np.array(counts))
         for field in fields(kind):
             name = _stored_name(kind, field.name)
-            values = {index: np.asarray(getattr(output, field.name)) for index, output in own.items()}
+            given = {index: getattr(output, field.name) for index, output in own.items()}
+            values = {index: np.asarray(value) for index, value in given.items() if value is not None}
+            if not values:
+                continue
             stacked = stack(values, len(outputs))
             variables[name] = ((along, *_DIMENSIONS.get(name, (ragged,))[: stacked.ndim - 1]), stacked)
     return variables
@@ -47,12 +52,17 @@ def unpack(record: Record) -> list[Output]:
         kind = Candidates if kind_name == "candidates" else Factors
         kept = slice(record[f"{_RAGGED[kind]}s"][index])
         values: dict[str, Any] = {}
+        is_fit = "deviations" in record.variables and not np.isnan(record["deviations"][index]).all()
         for field in fields(kind):
+            if field.default is None and not is_fit:
+                continue
             dimensions, array = record.variables[_stored_name(kind, field.name)]
             where = [kept if dimension == _RAGGED[kind] else slice(None) for dimension in dimensions[1:]]
             values[field.name] = (
                 np.ascontiguousarray(array[index][tuple(where)]) if where else array.item(index)
             )
+        if "outliers" in values:
+            values["outliers"] = values["outliers"].astype(bool)
         outputs.append(kind(**values))
     return outputs
 

@@ -8,9 +8,9 @@ FORMAT_VERSION = 1
 
 REVISIONS = {
     "model": 1,  # sample_x, choose_a and form_y
-    "import": 1,  # reading and transforming a user's matrix
+    "import": 2,  # reading and transforming a user's matrix
     "solve": 1,  # what the methods share: the ℓ1 solver, the rank and the zero test
-    "greedy": 1,  # Greedy and the status
+    "greedy": 2,  # Greedy and the status
     "score": 1,
-    "applications": 1,  # the studies on photographs, but for their methods
+    "applications": 2,  # the studies on photographs, but for their methods
 }

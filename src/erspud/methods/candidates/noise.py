@@ -38,7 +38,7 @@ def measure_precision(solver: Solver) -> Precision:
         V[:probes] = W @ whitening.backward
         # Every vertex has m − 1 perfect zeros, which say nothing of the noise.
         magnitudes = np.sort(np.abs(V[:probes] @ Z), axis=1)[:, m - 1 :]
-        spreads = np.array([_spread_of_small(row) for row in magnitudes])
+        spreads = np.array([spread_of_small(row) for row in magnitudes])
         contrasts = spreads / np.sqrt(np.mean(magnitudes**2, axis=1))
         if contrasts.min() < ONLY_ROUNDING * exact.rounding:
             return exact
@@ -46,7 +46,7 @@ def measure_precision(solver: Solver) -> Precision:
     return replace(exact, noise_level=float(levels.min())) if len(levels) else exact
 
 
-def _spread_of_small(ascending: np.ndarray) -> float:
+def spread_of_small(ascending: np.ndarray) -> float:
     """The deviation of a Gaussian fitted to the smallest magnitudes."""
     level = ascending[len(ascending) // 4] / HALF_NORMAL_QUARTILE
     for _ in range(4):

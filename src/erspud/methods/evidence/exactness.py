@@ -63,7 +63,7 @@ def examine(
         return _objection(zeros < needed, f"have fewer than {needed} zeros, repeats aside", supports)
     indicator = supports.astype(np.float32)
     shared = indicator @ indicator.T
-    if (suspects := _sparser_in_pairs(pattern, supports, shared)).any():
+    if (suspects := sparser_in_pairs(pattern, supports, shared)).any():
         return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
     if hasty and _unrelated(shared, supports.shape[1]):
         return Exactness("", ~every_row, supports)
@@ -115,7 +115,7 @@ def _unrelated(shared: np.ndarray, p: int) -> bool:
     return bool((excess - np.eye(len(shared))).max() < 0.2)
 
 
-def _sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray) -> np.ndarray:
+def sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray) -> np.ndarray:
     """The rows that some multiple of another row makes no denser, and that other row.
 
     Adding row j to row i fills the part of j's support that i lacks, and clears the shared entries that

@@ -1,10 +1,10 @@
-"""K-SVD (Aharon, Elad and Bruckstein, 2006): code by matching pursuit, then refit each atom in turn."""
+"""K-SVD (Aharon, Elad and Bruckstein, 2006): code by greedy selection, then refit each atom in turn."""
 
 import numpy as np
 
 from erspud.methods.outputs import Factors
-from erspud.methods.peers.pursuit import pursue
 from erspud.methods.peers.whitened import on_whitened, random_samples
+from erspud.methods.synthesis.coding import sparse_codes
 
 # Two atoms closer than this cosine are one, and the second is put to better use.
 DUPLICATE = 0.99
@@ -38,7 +38,7 @@ def run(
         return D
 
     def code(D: np.ndarray, Z: np.ndarray) -> np.ndarray:
-        return pursue(D, Z, most)
+        return sparse_codes(D, Z, most)
 
     if whiten:
         return on_whitened(Y, learn, code)
@@ -48,7 +48,7 @@ def run(
 
 def _sweep(D: np.ndarray, Y: np.ndarray, most: int, idle_share: float) -> float:
     """Code Y, update D in place, and return the norm of the residual."""
-    X = pursue(D, Y, most)
+    X = sparse_codes(D, Y, most)
     residual = np.ascontiguousarray((Y - D @ X).T)
     energy = np.einsum("ij,ij->i", X, X)
     idle = energy <= idle_share * energy.mean()

@@ -3,22 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from erspud.methods.evidence.exactness import Exactness, examine
+from erspud.methods.evidence.overlap import related_atoms
 from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
-from erspud.methods.volume.refitting import refit
 from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
 
-# Levels of a row's zeros, relative to the row: clearly apart from its nonzeros, and far enough to guess them.
-CLEAN, BLURRED = 3e-3, 0.2
+# The level of a row's zeros, relative to the row, that is clearly apart from its nonzeros.
+CLEAN = 3e-3
 # Zeros within this factor of double-precision rounding hold no noise to fit.
 ROUNDING = 100
-# Differences in cost, for each atom: between finds of one optimum, and more than a final fit may add.
+# Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
 
 
@@ -77,28 +78,35 @@ class Search:
         self._settle(self._frame.unit_rows(W * self._unit), CLEAN)
         self.finished = self._best.exact
 
-    def factors(self) -> Factors:
-        """The best attempt, fitted as closely as its noise allows. X has true zeros where they are clear."""
-        fitted = self._fit()
-        return Factors(fitted.A * self._unit, fitted.X, fitted.W / self._unit)
+    @property
+    def exact(self) -> bool:
+        """Whether the best attempt passes the exactness test, if only down to some slight noise."""
+        return self._best.exact
 
-    def _fit(self) -> Factors:
+    @property
+    def noiseless(self) -> bool:
+        """Whether its zeros are down to double precision and show no mixed atoms, so that no fit can gain."""
+        best = self._best
+        if len(self._Y) == 1 or (best.exact and best.noiseless):
+            return True
+        supports = best.exactness.supports
+        return best.noiseless and supports is not None and not related_atoms(sparse.csr_array(supports)).any()
+
+    def factors(self) -> Factors:
+        """The best attempt. X has true zeros if there is no noise, and is W Y otherwise."""
+        found = self._unmix()
+        return Factors(found.A * self._unit, found.X, found.W / self._unit)
+
+    def _unmix(self) -> Factors:
         best, Y, plain = self._best, self._Y, self._plain
         if len(Y) == 1:
             return Factors(np.ones((1, 1)), Y, np.ones((1, 1)))
         if (supports := best.exactness.supports) is not None:
-            if best.noiseless:
-                return _unmixed(Y, best.W, supports)
-            # Without a refit, clearing noisy zeros would let A amplify them.
-            return refit(Y, best.W, supports) or _unmixed(Y, best.W, True)
+            # Clearing noisy zeros would let A amplify them.
+            return _unmixed(Y, best.W, supports if best.noiseless else True)
         # Levelling helps the search, but would weigh the noise unevenly.
         rows, widths = sharpen(plain.Z, plain.unit_rows(best.W))
         snapped = snap(plain, rows, 5 * widths, self._threads)
-        mostly_zeros = np.median(snapped.levels) < BLURRED and 4 * snapped.zeros.min() > plain.Z.shape[1]
-        if mostly_zeros and _invertible(plain, snapped.W):
-            fitted = refit(Y, snapped.W, np.abs(snapped.W @ Y) > snapped.thresholds[:, None])
-            if fitted is not None and self._no_worse(fitted.W):
-                return fitted
         W = np.where(best.clean[:, None], best.W, _clean_rows(plain, rows, snapped)[0])
         return _unmixed(Y, W if self._no_worse(W) else best.W, True)
 

@@ -1,0 +1,74 @@
+"""Description lengths of the same samples under rival models, in nats for each observed entry."""
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.special import entr, gammaln
+
+from erspud.methods.synthesis.fit import FINEST, Fit
+
+BINS_PER_OCTAVE = 2
+
+
+def synthesis_length(fit: Fit) -> float:
+    """Of the atoms, the supports, the coefficients and the noise, and of the unexplained samples as they are."""
+    codes, (m, n) = fit.codes, fit.atoms.shape
+    explained = codes.costs <= fit.ceilings
+    X = codes.matrix(m + n)[explained]
+    uses = np.bincount(X.indices, minlength=m + n)
+    choices = X.shape[0] * _choice(uses / max(X.shape[0], 1)).sum() + len(explained) * _choice(
+        explained.mean()
+    )
+    # Like every other term, a coefficient is stated in units of the noise's density at its peak.
+    values = (
+        uses @ np.log(fit.lengths / np.sqrt(2 * np.pi) + 1e-300)
+        + np.log(codes.volumes[explained] + 1e-300).sum() / 2
+    )
+    values += X.nnz * _entropy(X.data / fit.lengths[X.indices], 1e-3)
+    costs = codes.energies[explained].sum() + fit.ceilings[~explained].sum() + fit.fees(uses[:m]).sum()
+    entries = len(explained) - codes.missing.sum(axis=0) if codes.missing.size else np.full(n, len(explained))
+    return float(
+        (choices + values + costs / 2 + entries @ np.log(np.sqrt(2 * np.pi) * fit.noise)) / entries.sum()
+    )
+
+
+def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
+    """When the sources of a square or tall A are independent and have any symmetric laws, as in ICA."""
+    p, n = samples.shape
+    basis = A / np.linalg.norm(A, axis=0)
+    basis = np.hstack([basis, null_space(basis.T)]) if A.shape[1] < n else basis
+    total = np.linalg.slogdet(basis)[1]
+    if basis.shape != (n, n) or not np.isfinite(total):
+        return np.inf
+    for index, source in enumerate(np.abs(np.linalg.solve(basis, samples.T))):
+        total += _entropy(source, FINEST)
+        if index < A.shape[1]:
+            # Stating a row of W precisely enough for its small entries, m − 1 of which any row can have.
+            small = max(np.partition(source, p // 10)[p // 10], FINEST)
+            total += (n - 1) / p * np.log1p(np.sqrt(source @ source / n) / (8 * small))
+    return float(total / n)
+
+
+def isotropic_length(samples: np.ndarray) -> float:
+    """When, once whitened, the samples favour no direction: the length of data with nothing to find."""
+    p, n = samples.shape
+    volume = 0.0
+    for _ in range(3):  # Tyler's iteration, so that loud samples do not decide the whitening
+        directions = samples / (np.linalg.norm(samples, axis=1, keepdims=True) + FINEST)
+        energies, U = np.linalg.eigh(directions.T @ directions * (n / p))
+        spreads = np.sqrt(np.maximum(energies, 1e-15))
+        samples, volume = samples @ (U / spreads), volume + np.log(spreads).sum()
+    radii = np.linalg.norm(samples, axis=1) + FINEST
+    sphere = n / 2 * np.log(np.pi) - gammaln(n / 2)
+    return float((volume + sphere + (n - 1) * np.log(radii).mean() + _entropy(radii, FINEST)) / n)
+
+
+def _choice(share: np.ndarray) -> np.ndarray:
+    return entr(share) + entr(1 - share)
+
+
+def _entropy(values: np.ndarray, least: float) -> float:
+    """Of a symmetric law, from a histogram on a log scale. Magnitudes below `least` share one bin."""
+    bins = (BINS_PER_OCTAVE * np.log2(np.maximum(np.abs(values), least) / least)).astype(int)
+    shares = np.bincount(bins) / max(len(values), 1)
+    edges = least * 2 ** (np.arange(1, len(shares) + 1) / BINS_PER_OCTAVE)
+    return float(entr(shares).sum() + shares @ np.log(2 * np.diff(edges, prepend=0)))

@@ -1,0 +1,121 @@
+"""Changes to the dictionary that least squares cannot make: remove an atom, shear one, propose one."""
+
+import numpy as np
+
+from erspud.methods.synthesis.coding import AFRESH, ONWARD, Codes
+from erspud.methods.synthesis.fit import Fit
+
+# An atom's worth is estimated on this many of its samples, and is measured on all if it may be too low.
+SCREENED, DOUBTFUL = 6, 2.0
+# An atom that must prove itself saves its samples this many prices each, on top of its own.
+PROOF = 2.0
+POWER_STEPS, REWEIGHTINGS = 3, 6
+# A direction is proposed only if this many residuals would pay half an atom's price for it,
+FEWEST_USERS = 2
+# and if its squared cosine with every atom is below this. Two near copies of an atom push each other astray.
+DISTINCT = 0.7
+
+
+def prune(fit: Fit, fewest: int, most: int, unproved: int, rng: np.random.Generator) -> np.ndarray:
+    """Code the samples without the atoms that cost more than they save. Returns a mask of the rest.
+
+    Atoms go one at a time, since each of two copies is worthless only while the other stays. If more than
+    `unproved` stay, each must prove itself, as noise that is not white pays for a few false ones.
+    """
+    codes, (m, n) = fit.codes, fit.atoms.shape
+    users = codes.matrix(m + n).tocsc()
+    uses = np.diff(users.indptr)[:m]
+    # An atom also makes the choice of every other a little dearer.
+    fees = fit.fees(uses) + 2 * uses.mean() + 1
+    proofs = PROOF * fit.coder.prices[:m] * uses
+    variances = np.maximum(codes.energies / np.maximum(fit.freedom, 1), 1)
+
+    atoms = np.repeat(np.arange(m), np.minimum(uses, SCREENED))
+    rows = users.indices[users.indptr[atoms] + rng.integers(uses[atoms])].astype(np.int64)
+    losses = _code_without(fit, rows, atoms)[1] / (variances[rows] if m > unproved else 1)
+    worth = np.bincount(atoms, losses, m) * np.maximum(uses / SCREENED, 1) / (fees + proofs * (m > unproved))
+
+    kept, recoded = np.ones(m, bool), np.zeros(len(codes.sizes), bool)
+    for atom in np.argsort(worth):
+        if kept.sum() <= fewest or (worth[atom] >= DOUBTFUL and kept.sum() <= most):
+            break
+        rows, changed = users.indices[users.indptr[atom] : users.indptr[atom + 1]], np.flatnonzero(recoded)
+        width = codes.sizes.max()
+        uses_it = (codes.supports[changed, :width] == atom) & (np.arange(width) < codes.sizes[changed, None])
+        rows = np.r_[rows[~recoded[rows]], changed[uses_it.any(axis=1)]]
+        without, losses = _code_without(fit, rows, np.full(len(rows), atom))
+        saved = np.sum(losses / variances[rows]) - proofs[atom] if kept.sum() > unproved else losses.sum()
+        if saved < fees[atom] or worth[atom] >= DOUBTFUL:
+            codes.put(rows, without)
+            kept[atom], recoded[rows], fit.coder.prices[atom] = False, True, np.inf
+    return kept
+
+
+def _code_without(fit: Fit, rows: np.ndarray, atoms: np.ndarray) -> tuple[Codes, np.ndarray]:
+    """The codes of the samples in `rows` when each lacks its atom, and how much more they cost."""
+    codes, ceilings = fit.codes.take(rows), fit.ceilings[rows]
+    before = np.minimum(codes.costs, ceilings)
+    codes.costs[:] = np.inf
+    fit.coder.improve(codes, [ONWARD, AFRESH], fit.most + 2, banned=atoms)
+    return codes, np.minimum(codes.costs, ceilings) - before
+
+
+def shear(fit: Fit) -> bool:
+    """Add to each atom the multiples of other columns that most of its samples use beside it.
+
+    Least squares cannot do this, since those samples are fitted already. Returns whether any atom changed.
+    """
+    m, n = fit.atoms.shape
+    X = fit.codes.matrix(m + n).tocsc()
+    uses, signs = np.diff(X.indptr)[:m, None], X.sign()
+    agreements = np.abs((signs[:, :m].T @ signs).toarray())
+    np.fill_diagonal(agreements, 0)
+    together = 2 * agreements > uses + np.sqrt(uses) + 2
+    shares = (together * agreements / np.maximum(uses, 1)).max(axis=0)
+    moved = np.zeros(m + n, bool)
+    for other in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]:
+        if not moved[other]:
+            atoms = np.flatnonzero(together[:, other])
+            both = X[:, np.r_[other, atoms]].toarray()
+            both = both[both[:, 1:].any(axis=1)]
+            ratios = _robust_regression(both[:, 1:], both[:, 0])
+            fit.atoms[atoms] += np.outer(ratios * fit.lengths[atoms], fit.coder.columns[other] * fit.noise)
+            moved[atoms] = True
+    return bool(moved.any())
+
+
+def _robust_regression(predictors: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """Least squares, reweighted until it follows the better half of the rows."""
+    weights = 1 / np.abs(predictors).sum(axis=1)
+    for _ in range(REWEIGHTINGS):
+        ratios = np.linalg.lstsq(predictors * weights[:, None], response * weights)[0]
+        errors = np.abs(response - predictors @ ratios)
+        weights = 1 / (errors + np.median(errors) + 1e-3)
+    return ratios
+
+
+def propose(fit: Fit, kept: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """New atoms: up to `count` directions in which the residuals are heavy-tailed, and axes in common use."""
+    codes, (m, n) = fit.codes, fit.atoms.shape
+    atoms, weights = fit.coder.columns[:m][kept], fit.weights()
+    residuals = (codes.residuals * np.sqrt(weights / fit.variance)[:, None]).astype(np.float32)
+    chances = np.minimum(codes.costs, fit.ceilings) ** 2 * weights + 1e-300
+    directions = _unit(residuals[rng.choice(len(chances), count, p=chances / chances.sum())])
+    for _ in range(POWER_STEPS):
+        scores = directions @ residuals.T
+        directions = _unit((scores * scores * scores) @ residuals)
+    price = np.median(fit.coder.prices[:m][kept])
+    directions = directions[(np.square(directions @ codes.residuals.T) > price / 2) @ weights > FEWEST_USERS]
+
+    if len(atoms) < n:
+        # An atom that lies along an axis leaves no residual, since it passes for gross errors.
+        uses = np.bincount(codes.matrix(m + n).indices, minlength=m + n)
+        common = uses[m:] > np.median(uses[:m][kept]) / 2 + FEWEST_USERS
+        directions = np.vstack([fit.coder.columns[m:][common][: n - len(atoms)], directions])
+    new = np.square(directions @ atoms.T).max(axis=1) < DISTINCT
+    new &= ~np.tril(np.square(directions @ directions.T) * new > DISTINCT, -1).any(axis=1)
+    return directions[new] * np.median(fit.lengths[:m][kept]) * fit.noise
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)
