@@ -17,6 +17,8 @@ from erspud.methods.volume.search import Search
 # An attempt of `volume` and an ℓ1 program both cost in proportion to m² p.
 ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
+# Random vertices for a stuck row, and the most atoms and samples at which they stand a chance.
+DRAWS, VERTEX_ATOMS, VERTEX_SAMPLES = 60_000, 16, 1000
 
 
 def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None) -> Factors:
@@ -34,7 +36,7 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None)
     learner = Learner(Y, rng, threads, rank)
     learner.improve(lift(search.factors()), search.exact)
     found = learner.factors()
-    if search.finished or (learner.ahead and examine_codes(Y, found).trusted.all()):
+    if search.limited_by_noise or (learner.ahead and examine_codes(Y, found).trusted.all()):
         return found
     _search_on(search, reduced, rng, threads)
     if search.noiseless:
@@ -44,7 +46,7 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None)
 
 
 def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
-    """Restarts, the later half on samples of unit length, and then `adaptive-pairs`."""
+    """Restarts, the later half on samples of unit length, then `adaptive-pairs` and random vertices."""
     m, p = Y.shape
     attempts = int(np.clip(ATTEMPT_WORK / (m * m * p), FEWEST_ATTEMPTS, MOST_ATTEMPTS))
     programs = min(PROGRAMS_PER_ATOM * m, int(PROGRAM_WORK / (m * m * p)))
@@ -55,6 +57,8 @@ def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads:
     # With fewer programs than this, some row would not turn up even where pairs can find it.
     if programs >= 10 * m:
         _offer(search, "adaptive-pairs", Y, rng, threads, budget=programs)
+    if m <= VERTEX_ATOMS and p <= VERTEX_SAMPLES:
+        search.complete(DRAWS)
 
 
 def _offer(

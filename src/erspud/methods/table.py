@@ -10,6 +10,8 @@ from pydantic import Field, PositiveInt
 from erspud.errors import InputError
 from erspud.options import StrictOptions, look_up
 
+RESTARTS = 4
+
 
 class Options(StrictOptions):
     rank: PositiveInt | None = None  # estimated from Y unless given
@@ -31,7 +33,11 @@ class AdaptiveOptions(ProgramOptions):
 
 
 class VolumeOptions(Options):
-    restarts: int = Field(4, ge=0)
+    restarts: int = Field(RESTARTS, ge=0)
+
+
+class SynthesisOptions(VolumeOptions):
+    k: PositiveInt | None = None  # approximate every sample by this many atoms, whatever the noise
 
 
 class SklearnOptions(Options):
@@ -91,7 +97,7 @@ METHODS = {
     "siv": Method("siv", ProgramOptions),
     "very-sparse": Method("very_sparse"),
     "volume": Method("volume", VolumeOptions, revision=2),
-    "synthesis": Method("synthesis", overcomplete=True, adaptive=True),
+    "synthesis": Method("synthesis", SynthesisOptions, overcomplete=True, adaptive=True),
     "auto": Method("auto", revision=2, overcomplete=True, adaptive=True),
     "sklearn": Method("peers.sklearn_dictionary", SklearnOptions, overcomplete=True),
     "spams": Method("peers.spams_online", SpamsOptions, needs="spams", overcomplete=True),

@@ -9,80 +9,81 @@ from erspud.methods.synthesis.fit import Fit
 from erspud.methods.synthesis.lengths import synthesis_length
 from erspud.methods.synthesis.moves import propose, prune, shear
 
-MAX_ROUNDS, MAX_CHANGING_ROUNDS = 200, 90
 REVIEW_EVERY = 3
+MOST_ROUNDS, MOST_SHEARS = 120, 6
 # Levels of the assumed noise. Below the first, supports carry over from round to round. Below the second,
-# atoms are proposed only while some are being adopted. Below the third, supports have stopped changing.
+# atoms are proposed only while they are changing. Below the third, supports have stopped changing.
 HOT, WARM, COLD = 0.1, 0.03, 1e-4
 # The least factors on the assumed variance in a round: while atoms come and go, while it is warm, and after.
 SLOW, STEADY, FASTEST = 0.8, 0.6, 1e-3
 RELAXATION = 1.5
 # A review that adds this share of the atoms holds the noise where it is until the next.
 GROWTH = 0.1
-# A fit has converged when a round moves the atoms and the noise by less than this, in squared standard errors,
-LEAST_CHANGE = 0.1
-# and a search saves less than this of a sample's cost.
-LEAST_GAIN = 0.02
-# A fit that has met its noise is given up if it is this many nats an entry longer than its goal.
-HOPELESS = 0.05
+# In nats an entry, once the noise is met: the gain from one review to the next that is worth changing atoms
+# for, the gain that is worth further rounds, and how much longer than its goal a fit is given up.
+WORTH_CHANGING, WORTH_REFINING, HOPELESS = 0.01, 0.001, 0.05
 
 
-def anneal(fit: Fit, fewest: int, most: int, goal: float, rng: np.random.Generator) -> None:
-    """Find from `fewest` to `most` atoms, starting from a fit whose assumed noise is high."""
-    unproved, proved = most if fewest == most else min(fit.atoms.shape[1], most), False
-    count, proposed, changes, growing, calm = len(fit.atoms) // 4, 0, 1, False, 0
-    for turn in range(1, MAX_ROUNDS):
-        reached, m = calm > REVIEW_EVERY, len(fit.atoms)
-        hot, warm = (fit.level > level and not reached for level in (HOT, WARM))
-        if not (warm or proposed or changes or (m > unproved and not proved)):
-            break
+def anneal(fit: Fit, atoms: int | None, most: int, goal: float, rng: np.random.Generator) -> None:
+    """Find that many `atoms`, or else up to `most`, starting from a fit whose assumed noise is high."""
+    n = fit.atoms.shape[1]
+    limits = (atoms, atoms, atoms) if atoms else (1, most, min(n, most))
+    room = max(len(fit.atoms), most + most // 4 + 3)
+    count, proposed, changes, growing, length = len(fit.atoms) // 4, 0, 1, False, np.inf
+    for turn in range(1, MOST_ROUNDS + 1):
+        hot, m = fit.level > HOT, len(fit.atoms)
         (fit.code_afresh if hot else fit.recode)()
-        review = turn % REVIEW_EVERY == 0
-        if review:
-            if turn >= 4 * REVIEW_EVERY and _hopeless(fit, goal):
-                return
-            may_change = turn < MAX_CHANGING_ROUNDS
-            kept = np.ones(m, bool)
-            proved = not (warm and may_change)
-            if proposed or changes or (proved and m > unproved):
-                kept = prune(fit, fewest, *((most, unproved) if proved else (m, m)), rng)
-            adopted, grown = int(kept[m - proposed :].sum()), int(kept.sum()) - (m - proposed)
-            changes, growing = adopted + max(-grown, 0), grown > GROWTH * m
-            count = max(3, count // 2, min(3 * adopted, m // 2))
-            wanted = may_change and (warm or changes) and m < 2 * most
-            new = propose(fit, kept, count, rng) if wanted else fit.atoms[:0]
+        if turn % REVIEW_EVERY:
+            fit.update(RELAXATION if hot else 1.0)
+            held = (turn % REVIEW_EVERY == 1 and shear(fit)) or growing
+            fit.cool(1 if held else SLOW if changes else STEADY, 0.5 if hot else 1)
+            continue
+
+        previous, length = length, synthesis_length(fit) if fit.at_noise else np.inf
+        stalled = previous - WORTH_CHANGING < length < np.inf
+        if stalled and length > goal + HOPELESS:
+            return
+        stalled &= not growing
+        last = stalled or turn == MOST_ROUNDS or not (changes or fit.level > WARM)
+        kept = np.ones(m, bool)
+        if proposed or changes or (last and m > limits[2]):
+            kept = prune(fit, *(limits if last or fit.level < WARM else (limits[0], m, m)), rng)
+        adopted, grown = int(kept[m - proposed :].sum()), int(kept.sum()) - (m - proposed)
+        changes, growing = adopted + max(-grown, 0), grown > GROWTH * m
+        last &= stalled or turn == MOST_ROUNDS or not changes
+        count = min(max(3, count // 2, min(3 * adopted, m // 2)), room - int(kept.sum()))
+        new = fit.atoms[:0] if last or count < 1 else propose(fit, kept, count, rng)
         fit.update(RELAXATION if hot else 1.0)
-        sheared = turn % REVIEW_EVERY == 1 and shear(fit)
-        if review:
-            fit.replace_atoms(kept, new)
-            proposed = len(new)
-        calm = calm + 1 if reached or (fit.variance > 0.9 and not growing) else 0
-        least = 1.0 if growing or sheared else SLOW if changes else STEADY
-        fit.cool(max(np.sqrt(fit.variance) if hot else fit.variance, least))
+        fit.replace_atoms(kept, new)
+        proposed = len(new)
+        if last:
+            break
+        fit.cool(1 if growing else SLOW if changes else STEADY, 0.5 if hot else 1)
+
     converge(fit, goal)
-    if len(fit.atoms) > unproved:  # a shear may have left one without work
+    if len(fit.atoms) > limits[2]:  # a shear may have left one without work
         fit.recode()
-        if not (kept := prune(fit, fewest, most, unproved, rng)).all():
+        if not (kept := prune(fit, *limits, rng)).all():
             fit.replace_atoms(kept, fit.atoms[:0])
             converge(fit, goal)
 
 
 def converge(fit: Fit, goal: float = np.inf) -> None:
     """Improve the atoms that there are, until the noise or double precision is all that is left."""
-    for turn in range(1, MAX_ROUNDS):
-        gain = fit.recode()
-        if turn % REVIEW_EVERY == 0 and _hopeless(fit, goal):
-            return
-        largest, change = fit.update()
-        at_noise = fit.variance > 0.8 and change < LEAST_CHANGE and gain < LEAST_GAIN
-        done = at_noise or (fit.exact and largest < 1)
-        checks = done or (turn % REVIEW_EVERY == 1 and fit.level > COLD)
-        sheared = checks and turn < MAX_CHANGING_ROUNDS and shear(fit)
+    length, shears = np.inf, 0
+    for turn in range(MOST_ROUNDS):
+        fit.recode()
+        review, done = turn % REVIEW_EVERY == 0, False
+        if review and not fit.exact:
+            previous, length = length, synthesis_length(fit) if fit.at_noise else np.inf
+            if goal + HOPELESS < length < np.inf and turn:
+                return
+            done = previous - WORTH_REFINING < length < np.inf
+        largest = fit.update()
+        done |= fit.exact and largest < 1
+        sheared = (done or (review and fit.level > COLD)) and shears < MOST_SHEARS and shear(fit)
+        shears += sheared
         if done and not sheared:
             return
         # An atom that lags behind the assumed noise is left wrong for good, as other atoms absorb its error.
-        fit.cool(max(fit.variance, 1.0 if sheared else np.clip(2 * largest, FASTEST, 1.0)))
-
-
-def _hopeless(fit: Fit, goal: float) -> bool:
-    return goal < np.inf and fit.variance > 0.9 and synthesis_length(fit) > goal + HOPELESS
+        fit.cool(1 if sheared else np.clip(2 * largest, FASTEST, 1))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from erspud.methods.synthesis.pursuit import EXTEND, REFIT, pursue
+from erspud.methods.synthesis.pursuit import EXTEND, REFIT, accumulate, pursue
 from erspud.threads import ordered_map
 
 # Further tries: select from nothing, from a random part of the present support, or from all of it.
@@ -70,6 +70,13 @@ class Codes(NamedTuple):
         fits = places < room
         self.supports[rows[fits], places[fits]] = columns[fits]
         self.sizes[:] = np.minimum(first + counts, room)
+
+    def moments(self, weights: np.ndarray, m: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Weighted sums over the samples: x xᵀ and x rᵀ for m atoms, and the uses of those and the axes."""
+        n = self.samples.shape[1]
+        sums = np.zeros((m, m)), np.zeros((m, n)), np.zeros(m + n)
+        accumulate(tuple(self), weights, *sums)
+        return sums
 
     def matrix(self, columns: int) -> sparse.csr_array:
         """The coefficients, p × columns, without those that stand in for missing entries."""
@@ -140,6 +147,11 @@ class Coder:
             pass
 
 
+def free_coder(atoms: np.ndarray, codes: Codes, threads: int = 1) -> Coder:
+    """One that charges nothing for an atom, and takes no entry for a gross error."""
+    return Coder(atoms, np.r_[np.full(len(atoms), 1e-30), np.full(codes.missing.shape[1], np.inf)], threads)
+
+
 def sparse_codes(
     D: np.ndarray, Y: np.ndarray, most: int, residual: float = 0.0, observed: np.ndarray | None = None
 ) -> np.ndarray:
@@ -152,6 +164,6 @@ def sparse_codes(
     codes = Codes.empty(
         (Y if observed is None else Y * observed).T / unit, None if observed is None else ~observed.T
     )
-    coder = Coder(D.T, np.r_[np.full(m, 1e-30), np.full(codes.missing.shape[1], np.inf)])
+    coder = free_coder(D.T, codes)
     coder.improve(codes, [AFRESH], most, enough=(residual / unit) ** 2)
     return codes.matrix(m).T.toarray() * (unit / np.maximum(coder.lengths[:, None], 1e-150))

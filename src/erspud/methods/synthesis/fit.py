@@ -7,7 +7,7 @@ and may have any direction. Prices and costs are twice a description length in n
 import numpy as np
 
 from erspud.methods.synthesis.coding import AFRESH, PARTLY, Coder, Codes
-from erspud.methods.synthesis.pursuit import EXTEND, REFIT, accumulate
+from erspud.methods.synthesis.pursuit import EXTEND, REFIT
 
 # The prior odds against an atom in a sample are this times m / n. Those against a gross error are at least this.
 ATOM_ODDS, ERROR_ODDS = 3.0, 50.0
@@ -19,8 +19,8 @@ EXCESS, SLACK = 2.0, 20.0
 TAIL = 4.0
 # Noise below this share of a feature's scale is rounding.
 FINEST = 3e-14
-# A feature's share of the noise moves by this power of its measured change in a round.
-NOISE_DAMPING = 0.4
+# A feature's noise moves by this power of its measured excess over the others' in a round.
+NOISE_DAMPING = 0.6
 
 
 class Fit:
@@ -66,7 +66,12 @@ class Fit:
     @property
     def exact(self) -> bool:
         """Whether no noise is left but rounding."""
-        return self.level < 2 * FINEST
+        return bool(self.noise.max() == FINEST)
+
+    @property
+    def at_noise(self) -> bool:
+        """Whether the assumed noise has come down to the residual."""
+        return self.variance > 0.9
 
     @property
     def freedom(self) -> np.ndarray:
@@ -90,16 +95,12 @@ class Fit:
         self.coder.improve(self.codes, [AFRESH], self.most)
         self._measure()
 
-    def recode(self, thorough: bool = False) -> float:
-        """Refit each support to the present atoms and noise, and search on where it may have a better one.
-
-        Returns the mean cost that the search saves.
-        """
+    def recode(self, thorough: bool = False) -> None:
+        """Refit each support to the present atoms and noise, and search on where it may have a better one."""
         codes = self.codes
         self._prepare()
         self.coder.improve(codes, [REFIT], self.atoms.shape[1])
         self._measure()
-        before = np.minimum(codes.costs, self.ceilings).mean()
         settled = 4 * self.variance if self.variance < 0.25 else 0.5
         rows = np.flatnonzero(codes.energies >= settled * self.freedom)
         self.coder.improve(codes, [EXTEND], self.most, rows=rows)
@@ -108,7 +109,6 @@ class Fit:
             rows = rows[codes.costs[rows] >= _median(codes.costs)]
         self.coder.improve(codes, [AFRESH if thorough else PARTLY], self.most, rows=rows, seed=self.rounds)
         self._measure()
-        return float(before - np.minimum(codes.costs, self.ceilings).mean())
 
     def _prepare(self) -> None:
         """Whiten the samples, and price the columns."""
@@ -140,15 +140,14 @@ class Fit:
         freedom = self.freedom
         return freedom / (freedom + self.codes.energies / (TAIL * max(self.variance, 0.2)) + 1e-300)
 
-    def update(self, relaxation: float = 1.0) -> tuple[float, float]:
-        """Move the atoms by weighted least squares, and share out the noise among the features anew.
+    def update(self, relaxation: float = 1.0) -> float:
+        """Move the atoms by weighted least squares, and measure each feature's share of the noise.
 
-        Returns the energy of the largest move in a typical sample that uses the atom, and the mean square of
-        all moves in units of their standard errors.
+        Returns the energy of the largest move in a typical sample that uses the atom.
         """
         codes, (m, n) = self.codes, self.atoms.shape
-        weights, gram, pull, uses = self.weights(), np.zeros((m, m)), np.zeros((m, n)), np.zeros(m + n)
-        accumulate(tuple(codes), weights, gram, pull, uses)
+        weights = self.weights()
+        gram, pull, uses = codes.moments(weights, m)
         atoms, lengths, total = self.coder.columns[:m], self.lengths[:m], weights.sum() + 1e-300
         energies = np.diag(gram).copy()
         gram.flat[:: m + 1] += 1e-6 * energies + 0.01 * lengths**2 + 1e-300
@@ -169,18 +168,13 @@ class Fit:
             self.error_odds = max(weights @ self.observed / (errors + 1), ERROR_ODDS)
         squares = weights @ np.square(codes.residuals)
         shares = squares / (1 - np.minimum(leverage, 0.8))
-        shares = np.log(shares / (shares.mean() + 1e-300) + 1e-2)
-        shares -= shares.mean()
-        self.noise = self.noise * np.exp(shares * NOISE_DAMPING / 2)
-        moves = np.einsum("ij,ij->i", step, step) * energies
-        change = max(moves.mean() / (n * self.variance), 10 * np.square(shares).max())
-        return float((moves / (uses[:m] + 1)).max()), float(change)
+        self._shares = shares / (shares.mean() + 1e-300)
+        return float(np.max(np.einsum("ij,ij->i", step, step) * energies / (uses[:m] + 1)))
 
-    def cool(self, factor: float) -> None:
-        """Multiply the assumed variance of the noise by `factor`."""
-        self.noise = np.maximum(self.noise * np.sqrt(factor), FINEST)
-        if self.exact:
-            self.noise[:] = FINEST
+    def cool(self, least: float, power: float = 1.0) -> None:
+        """Multiply each assumed variance by that power of the measured one, or else by `least`."""
+        factors = np.maximum((self.variance * self._shares**NOISE_DAMPING) ** power, least)
+        self.noise = np.maximum(self.noise * np.sqrt(factors), FINEST)
 
     def replace_atoms(self, kept: np.ndarray, new: np.ndarray) -> None:
         """Keep the atoms of a mask, and add others. The supports carry over to the next round."""

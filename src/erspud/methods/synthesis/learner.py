@@ -9,11 +9,11 @@ from erspud.methods.synthesis.annealing import anneal, converge
 from erspud.methods.synthesis.encoding import STANDING_OUT, read_codes, settle, start_linearly
 from erspud.methods.synthesis.fit import FINEST, Fit
 from erspud.methods.synthesis.lengths import independent_length, isotropic_length, synthesis_length
+from erspud.methods.table import RESTARTS
 
-MOST_ATTEMPTS = 6
 # The assumed noise at the start of annealing, and the length of a new atom, in units of a feature's scale.
 FIRST_NOISE, FIRST_LENGTH = 1.3, 3.0
-# Atoms are learned on at most this many samples for each feature or atom; then all samples refine them.
+# Atoms are learned on this many samples for each feature or atom, if Y has twice as many; then all refine them.
 SAMPLES_PER_FEATURE, SAMPLES_PER_ATOM, FEWEST_SAMPLES = 200, 60, 4000
 # Unless it is given, the number of atoms is at most this many times n, and this share of the samples.
 MOST_REDUNDANCY, MOST_SHARE = 16, 0.2
@@ -48,7 +48,7 @@ class Learner:
         self._size = max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * len(Y), SAMPLES_PER_ATOM * (atoms or 0))
         chosen = (
             self._live
-            if len(self._live) <= self._size
+            if len(self._live) <= 2 * self._size
             else np.sort(rng.choice(self._live, self._size, False))
         )
         self._samples = self._scaled(chosen)
@@ -63,10 +63,10 @@ class Learner:
         """Whether a fit describes Y more briefly than any linear answer that was offered."""
         return self._length < self._goal
 
-    def learn(self) -> None:
+    def learn(self, restarts: int = RESTARTS) -> None:
         """Anneal, from the best fit and afresh by turns, for as long as there is doubt and progress."""
         idle = 0
-        for number in range(MOST_ATTEMPTS):
+        for number in range(1 + restarts):
             if (self.ahead and not self._mixed and (idle or not self._incomplete)) or idle == 2:
                 return
             anew = not self.ahead or (self._mixed and number % 2 == 0)
@@ -164,7 +164,7 @@ class Learner:
         new += 0.1 * rng.standard_normal(new.shape)
         new *= FIRST_LENGTH / np.linalg.norm(new, axis=1, keepdims=True)
         fit = self._new_fit(samples, np.vstack([old, new]), np.full(n, FIRST_NOISE))
-        anneal(fit, self._atoms or 1, most, self._goal, rng)
+        anneal(fit, self._atoms, most, self._goal, rng)
         return fit
 
     def _judge(self, fit: Fit) -> bool:

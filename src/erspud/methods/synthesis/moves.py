@@ -1,7 +1,9 @@
 """Changes to the dictionary that least squares cannot make: remove an atom, shear one, propose one."""
 
 import numpy as np
+from scipy import sparse
 
+from erspud.methods.evidence.overlap import shared_supports
 from erspud.methods.synthesis.coding import AFRESH, ONWARD, Codes
 from erspud.methods.synthesis.fit import Fit
 
@@ -9,6 +11,8 @@ from erspud.methods.synthesis.fit import Fit
 SCREENED, DOUBTFUL = 6, 2.0
 # An atom that must prove itself saves its samples this many prices each, on top of its own.
 PROOF = 2.0
+# The most columns that one shear takes out of the atoms that they accompany.
+SHEARED = 16
 POWER_STEPS, REWEIGHTINGS = 3, 6
 # A direction is proposed only if this many residuals would pay half an atom's price for it,
 FEWEST_USERS = 2
@@ -73,15 +77,34 @@ def shear(fit: Fit) -> bool:
     together = 2 * agreements > uses + np.sqrt(uses) + 2
     shares = (together * agreements / np.maximum(uses, 1)).max(axis=0)
     moved = np.zeros(m + n, bool)
-    for other in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]:
+    for other in np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), SHEARED)]:
         if not moved[other]:
             atoms = np.flatnonzero(together[:, other])
-            both = X[:, np.r_[other, atoms]].toarray()
-            both = both[both[:, 1:].any(axis=1)]
+            both = X[:, np.r_[other, atoms]]
+            both = both[np.unique(both.indices[both.indptr[1] :])].toarray()
             ratios = _robust_regression(both[:, 1:], both[:, 0])
             fit.atoms[atoms] += np.outer(ratios * fit.lengths[atoms], fit.coder.columns[other] * fit.noise)
             moved[atoms] = True
-    return bool(moved.any())
+    return bool(moved.any()) or _split(fit, X[:, :m])
+
+
+def _split(fit: Fit, X: sparse.csc_array) -> bool:
+    """Two close atoms may have become their sum and their difference, used together in two fixed ratios.
+
+    Shearing the sum by one of those ratios leaves a case for the next shear.
+    """
+    shared = shared_supports(X.T)
+    uses = np.diag(shared).copy()
+    np.fill_diagonal(shared, 0)
+    together = (shared > (0.7 * uses + np.sqrt(uses))[:, None]) & (2 * uses < X.shape[0])
+    for atom, other in np.argwhere(together)[:SHEARED]:
+        both = X[:, [atom, other]].toarray()
+        ratios = np.divide(*both[both.all(axis=1)].T[::-1])
+        ratio = np.median(ratios[ratios * np.sort(ratios)[len(ratios) // 2] > 0])
+        if np.mean(np.abs(ratios / ratio - 1) < 0.1) > 0.3:
+            fit.atoms[atom] += ratio * fit.lengths[atom] * fit.coder.columns[other] * fit.noise
+            return True
+    return False
 
 
 def _robust_regression(predictors: np.ndarray, response: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
 from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
+from erspud.methods.volume.vertices import sparser_row
 
 # The level of a row's zeros, relative to the row, that is clearly apart from its nonzeros.
 CLEAN = 3e-3
@@ -73,6 +74,17 @@ class Search:
                 self._confirmations = 0 if gain > SAME_COST else self._confirmations + 1
             self.finished = self._best.exact or self._limited_by_data()
 
+    def complete(self, draws: int) -> None:
+        """Where most rows are exact and a few are not, seek each of those among `draws` random vertices."""
+        stuck, W = np.flatnonzero(~self._best.clean), self._best.W.copy()
+        if self._best.exact or not 0 < 2 * len(stuck) < len(W):
+            return
+        for row in stuck:
+            if (found := sparser_row(self._frame.Y, W, row, draws, self._rng)) is None:
+                return
+            W[row] = found
+        self._settle(self._frame.unit_rows(W), CLEAN)
+
     def offer(self, W: np.ndarray) -> None:
         """Make an attempt from the unmixing matrix of another method, whose zeros are clear already."""
         self._settle(self._frame.unit_rows(W * self._unit), CLEAN)
@@ -91,6 +103,11 @@ class Search:
             return True
         supports = best.exactness.supports
         return best.noiseless and supports is not None and not related_atoms(sparse.csr_array(supports)).any()
+
+    @property
+    def limited_by_noise(self) -> bool:
+        """Whether more attempts are pointless, and no row is stuck beside exact ones."""
+        return self.finished and len(set(self._best.clean)) == 1
 
     def factors(self) -> Factors:
         """The best attempt. X has true zeros if there is no noise, and is W Y otherwise."""
