@@ -24,7 +24,9 @@ applications:
     test: [chelsea, camera, coffee, hubble_deep_field]
     count: 20000                   # training patches
     size: 256
-    methods: [volume]              # compared with the DCT and scikit-learn's dictionary
+    atoms: 256
+    baselines: [dct, scikit-learn, SPAMS]
+    methods: [{name: synthesis, k: 16}]
     denoising: [10, 20, 40]        # deviation of the noise, in grey levels of 255
     inpainting: [25, 50, 75]       # percentage of pixels lost
     compression: [2, 4, 8, 16]     # atoms kept in each block

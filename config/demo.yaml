@@ -2,7 +2,8 @@
 name: demo
 description: >-
   All-pairs ER-SpUD on square and rectangular dictionaries. Recovery is exact while X is sparse enough
-  and there are enough samples, and fails beyond that.
+  and there are enough samples, and fails beyond that. Then auto on more atoms than features, and on data
+  with missing entries and gross errors.
 seed: 0
 trials: 5
 
@@ -17,6 +18,17 @@ grid:                          # a list of mappings is the union of their produc
     # values: [gaussian, rademacher]   # the law of the nonzero entries
     # dictionary: orthogonal
     # noise: [0, 1e-4]
+  - n: 20
+    m: 2*n                     # more atoms than features; auto finds how many
+    k: [2, 4]                  # exactly so many nonzeros in each column of X
+    p: 30*m
+    methods: [auto]            # in place of those below
+  - n: 20
+    theta: 0.1
+    p: 40*n
+    masked: [0, 0.2]           # the share of entries of Y that are missing
+    outliers: 0.02             # the share that are grossly wrong
+    methods: [auto]
 
 methods:
   - all-pairs

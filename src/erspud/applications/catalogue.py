@@ -19,3 +19,5 @@ CREDITS = {
 
 # The shortest side of any of them is 300 pixels.
 LARGEST_CROP = 296
+# The dimension of 8 × 8 patches less their means.
+PATCH_RANK = 63

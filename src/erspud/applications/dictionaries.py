@@ -1,14 +1,17 @@
-"""Dictionaries for 8 × 8 patches: 63 atoms for patches less their means, which are coded apart."""
+"""Dictionaries for 8 × 8 patches less their means, which are coded apart."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.fft import dct
 from sklearn.decomposition import MiniBatchDictionaryLearning
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.image import extract_patches_2d
 
 from erspud.applications.photographs import photograph
 from erspud.methods.outputs import Factors
+from erspud.methods.peers.whitened import random_samples
 from erspud.model.seeds import stream
 
 SIDE = 8
@@ -42,10 +45,12 @@ def learn_by_method(Y: np.ndarray, factor: Callable[[np.ndarray], Factors]) -> n
     return basis @ factor(basis.T @ Y).A
 
 
-def learn_by_scikit_learn(Y: np.ndarray, seed: int, penalty: float = 0.1, epochs: int = 5) -> np.ndarray:
+def learn_by_scikit_learn(
+    Y: np.ndarray, atoms: int, seed: int, penalty: float = 0.1, epochs: int = 5
+) -> np.ndarray:
     """Its learner as it is used on images: in batches, on patches that are not whitened."""
     model = MiniBatchDictionaryLearning(
-        SIDE**2 - 1,
+        atoms,
         alpha=penalty,
         max_iter=epochs,
         fit_algorithm="cd",
@@ -53,5 +58,24 @@ def learn_by_scikit_learn(Y: np.ndarray, seed: int, penalty: float = 0.1, epochs
         tol=0,
         random_state=stream(seed, 0, "scikit-learn").integers(2**31),
     )
-    atoms = model.fit(Y.T).components_.T
-    return atoms / np.linalg.norm(atoms, axis=0)
+    # Its lasso need not converge on every patch for the dictionary to do so.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        D = model.fit(Y.T).components_.T
+    return D / np.linalg.norm(D, axis=0)
+
+
+def learn_by_spams(
+    Y: np.ndarray, atoms: int, seed: int, penalty: float = 0.15, batches: int = 1000
+) -> np.ndarray:
+    """Its learner as its manual uses it on images: on patches of unit length."""
+    import spams
+
+    Y = Y[:, Y.any(axis=0)]
+    Y = np.asfortranarray(Y / np.linalg.norm(Y, axis=0))
+    start = np.asfortranarray(random_samples(stream(seed, 0, "SPAMS"), Y, atoms))
+    return spams.trainDL(
+        Y, D=start, lambda1=penalty, iter=batches, batchsize=400, numThreads=1, verbose=False
+    )
+
+
+LEARNERS = {"scikit-learn": learn_by_scikit_learn, "SPAMS": learn_by_spams}

@@ -28,7 +28,7 @@ class Cost(NamedTuple):
 # The files of `applications:`, at the shipped sizes.
 APPLICATIONS = {
     "separation": Cost(0.5, 500, 100_000),
-    "dictionary": Cost(10.0, 700, 50_000),
+    "dictionary": Cost(15.0, 700, 150_000),
     "restoration": Cost(0.2, 500, 70_000),
 }
 

@@ -26,7 +26,7 @@ MOST_FITTED_FEATURES = 512
 def run_method(
     name: str, Y: np.ndarray, rng: np.random.Generator, threads: int = 1, **options: Any
 ) -> Candidates | Factors:
-    """The method's candidates or factors for an n × p matrix, finite but for NaN. A failure is returned, not raised."""
+    """The method's candidates or factors for Y (n × p). A failure is returned, not raised."""
     method, checked = resolve_method(name, options)
     run = import_module(f"erspud.methods.{method.module}").run
     own = checked.model_dump(exclude={"rank", *_AUGMENT_OPTIONS})

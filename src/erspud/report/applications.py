@@ -107,7 +107,7 @@ def _restoration_scores(rows: pd.DataFrame) -> Section:
     names = list(rows["photograph"].unique())
     caption = (
         f"Mean PSNR in decibels over {len(names)} photographs. Every dictionary codes the same patches by "
-        "orthogonal matching pursuit. Compression counts atoms, not bits. " + _credits(names)
+        "orthogonal least squares. Compression counts atoms, not bits. " + _credits(names)
     )
     title = "Denoising, inpainting and compression"
     return Section("patches-psnr", title, caption, figure, findings, means.round(2).reset_index().astype(str))
@@ -142,11 +142,10 @@ def _atoms(rows: pd.DataFrame) -> Section:
     mosaics = []
     for row in rows.itertuples():
         atoms = row.file["A"].to_numpy().T.reshape(-1, 8, 8)
-        tiles = np.full((64, 9, 9), 255.0)
-        tiles[1 : 1 + len(atoms), :8, :8] = 127.5 * (
-            1 + atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True)
-        )
-        mosaics.append(tiles.reshape(8, 8, 9, 9).swapaxes(1, 2).reshape(72, 72))
+        side = int(np.ceil(np.sqrt(len(atoms))))
+        tiles = np.full((side**2, 9, 9), 255.0)
+        tiles[-len(atoms) :, :8, :8] = 127.5 * (1 + atoms / np.abs(atoms).max(axis=(1, 2), keepdims=True))
+        mosaics.append(tiles.reshape(side, side, 9, 9).swapaxes(1, 2).reshape(9 * side, 9 * side))
     caption = f"The atoms for {rows['patches'].iloc[0]:,.0f} patches less their means. "
     caption += _credits(rows["train"].iloc[0].split("+"))
     figure = _gallery({"": mosaics}, {"": list(rows["label"])})

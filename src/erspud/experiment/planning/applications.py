@@ -2,7 +2,7 @@
 
 cells/applications/
     mixed=brick+camera,size=256,noise=0/seed=0,trial=3,rev=1/method=volume,rev=1.1.1/separation.nc
-    train=brick+grass,patches=20000/seed=0,rev=1/method=dct/dictionary.nc
+    train=brick+grass,patches=20000,atoms=256/seed=0,rev=1/method=dct/dictionary.nc
     .../method=dct/photograph=camera,size=256,task=denoising,level=20/restoration.nc
 """
 
@@ -13,6 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from erspud.applications.catalogue import PATCH_RANK
 from erspud.errors import InputError
 from erspud.experiment.planning import choices
 from erspud.experiment.planning.choices import Method
@@ -21,15 +22,23 @@ from erspud.experiment.planning.settings import Patches, Separation, Settings
 from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.paths import STORE, split
 from erspud.experiment.storage.revisions import REVISIONS
-from erspud.experiment.storage.tokens import name_of
-from erspud.methods.table import METHODS, check_installed
+from erspud.experiment.storage.tokens import decode, name_of
+from erspud.methods.table import METHODS, check_capable, check_installed
 
 FOLDER = f"{STORE}/applications"
-# Every patch study has these, beside the dictionaries that its methods learn.
-BASELINES = (Method("DCT", "dct"), Method("scikit-learn", "scikit-learn"))
+# Patch dictionaries that come from no method: a fixed one, and two learners as they are used on images.
+BASELINES = {"dct": Method("DCT", "dct"), **{name: Method(name, name) for name in ("scikit-learn", "SPAMS")}}
 TASKS = ("denoising", "inpainting", "compression")
 
-_NUMBERS = {"size": int, "noise": float, "seed": int, "trial": int, "patches": int, "level": float}
+_NUMBERS = {
+    "size": int,
+    "noise": float,
+    "seed": int,
+    "trial": int,
+    "patches": int,
+    "atoms": int,
+    "level": float,
+}
 
 
 def files(settings: Settings) -> list[tuple[str, str]]:
@@ -48,7 +57,7 @@ def check_runnable(settings: Settings) -> None:
     """Refuse a missing extra."""
     if settings.applications and find_spec("skimage") is None:
         raise InputError("applications need the package scikit-image; install erspud with its `images` extra")
-    for name in {name_of(parameters(path)["method"]) for path, _ in files(settings)} & METHODS.keys():
+    for name in {name_of(parameters(path)["method"]).lower() for path, _ in files(settings)} & METHODS.keys():
         check_installed(name)
 
 
@@ -69,7 +78,11 @@ def _separations(separation: Separation, settings: Settings) -> Iterator[tuple[s
 
 def _patch_files(patches: Patches, seed: int) -> Iterator[tuple[str, str]]:
     training = f"train={'+'.join(sorted(patches.train))},patches={patches.count}"
-    for method in _methods(patches.methods, BASELINES):
+    training += f",atoms={patches.atoms}" * (patches.atoms != PATCH_RANK)
+    for method in _methods(patches.methods, tuple(BASELINES[name] for name in patches.baselines)):
+        if method not in BASELINES.values():
+            name, options = decode(method.token)
+            check_capable(name, options.get("rank", patches.atoms) > PATCH_RANK, missing=False)
         folder = f"{FOLDER}/{training}/seed={seed},rev={REVISIONS['applications']}/{_method_folder(method)}"
         yield f"{folder}/dictionary.nc", method.label
         for task in TASKS:
@@ -86,7 +99,7 @@ def _methods(given: list[Any], first: tuple[Method, ...] = ()) -> tuple[Method, 
 
 
 def _method_folder(method: Method) -> str:
-    if method in BASELINES:
+    if method in BASELINES.values():
         return f"method={method.token}"
     revision = METHODS[name_of(method.token)].revision
     return f"method={method.token},rev={revision}.{REVISIONS['solve']}.{REVISIONS['greedy']}"

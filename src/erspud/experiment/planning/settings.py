@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from erspud.applications.catalogue import CREDITS, LARGEST_CROP
+from erspud.applications.catalogue import CREDITS, LARGEST_CROP, PATCH_RANK
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.credit import Author, Doi, License
 from erspud.report.specs import FigureSpec
@@ -159,6 +159,8 @@ class Patches(Section):
     test: _Photographs
     count: int = Field(20_000, ge=500, le=500_000)
     size: _Crop = 256
+    atoms: int = Field(PATCH_RANK, ge=PATCH_RANK, le=1024)
+    baselines: Annotated[list[Literal["dct", "scikit-learn", "SPAMS"]], _OneOrMany] = ["dct", "scikit-learn"]
     methods: Methods = ["volume"]
     denoising: Annotated[list[Annotated[float, Field(gt=0)]], _OneOrMany] = []
     inpainting: Annotated[list[Annotated[float, Field(gt=0, lt=100)]], _OneOrMany] = []

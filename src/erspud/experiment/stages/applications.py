@@ -1,12 +1,13 @@
 """Make one file of the applications study from its path."""
 
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from erspud.applications.catalogue import PATCH_RANK
 from erspud.experiment.planning.applications import parameters
+from erspud.experiment.stages.solving import timed
 from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import split
 from erspud.experiment.storage.store import Variables
@@ -35,17 +36,16 @@ class _TimedMethod:
     def __init__(self, given: dict[str, Any]) -> None:
         self.name, self.options = decode(given["method"])
         self.rng = method_stream(given["seed"], given.get("trial", 0))
-        self.seconds = 0.0
+        self.atoms, self.seconds = given.get("atoms"), 0.0
 
     def __call__(self, Y: np.ndarray) -> Factors:
         from erspud.methods.greedy import greedy
         from erspud.methods.running import run_method, warm_up
 
         warm_up(self.name, **self.options)
-        start = perf_counter()
-        # The number of sources is part of both problems, so no method has to estimate it.
-        factors = greedy(Y, run_method(self.name, Y, self.rng, 1, **{"rank": len(Y)} | self.options))
-        self.seconds = perf_counter() - start
+        # The number of atoms is part of both problems, so no method has to estimate it.
+        options = {"rank": self.atoms or len(Y)} | self.options
+        factors, self.seconds = timed(lambda: greedy(Y, run_method(self.name, Y, self.rng, 1, **options)))
         return factors
 
 
@@ -69,11 +69,10 @@ def _dictionary(given: dict[str, Any]) -> Variables:
     from erspud.applications import dictionaries
 
     Y = dictionaries.training_patches(given["train"].split("+"), given["patches"], given["seed"])
-    start = perf_counter()
     if given["method"] == "dct":
         atoms, seconds = dictionaries.dct_atoms(), 0.0
-    elif given["method"] == "scikit-learn":
-        atoms, seconds = dictionaries.learn_by_scikit_learn(Y, given["seed"]), perf_counter() - start
+    elif learn := dictionaries.LEARNERS.get(given["method"]):
+        atoms, seconds = timed(learn, Y, given.get("atoms", PATCH_RANK), given["seed"])
     else:
         method = _TimedMethod(given)
         atoms, seconds = dictionaries.learn_by_method(Y, method), method.seconds

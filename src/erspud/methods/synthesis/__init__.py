@@ -15,7 +15,12 @@ from erspud.methods.table import RESTARTS
 
 
 def run(
-    Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None, restarts: int = RESTARTS, k: int | None = None
+    Y: np.ndarray,
+    rng: np.random.Generator,
+    threads: int,
+    rank: int | None,
+    restarts: int = RESTARTS,
+    k: int | None = None,
 ) -> Factors:
     """Y may have NaN for missing entries. The number of atoms is found unless `rank` gives it."""
     if k:

@@ -5,9 +5,10 @@ While the noise is assumed high, a sample takes only its strongest atoms, and th
 
 import numpy as np
 
+from erspud.methods.synthesis.acceleration import Anderson
 from erspud.methods.synthesis.fit import Fit
 from erspud.methods.synthesis.lengths import synthesis_length
-from erspud.methods.synthesis.moves import propose, prune, shear
+from erspud.methods.synthesis.moves import Limits, propose, prune, shear
 
 REVIEW_EVERY = 3
 MOST_ROUNDS, MOST_SHEARS = 120, 6
@@ -24,11 +25,9 @@ GROWTH = 0.1
 WORTH_CHANGING, WORTH_REFINING, HOPELESS = 0.01, 0.001, 0.05
 
 
-def anneal(fit: Fit, atoms: int | None, most: int, goal: float, rng: np.random.Generator) -> None:
-    """Find that many `atoms`, or else up to `most`, starting from a fit whose assumed noise is high."""
-    n = fit.atoms.shape[1]
-    limits = (atoms, atoms, atoms) if atoms else (1, most, min(n, most))
-    room = max(len(fit.atoms), most + most // 4 + 3)
+def anneal(fit: Fit, limits: Limits, goal: float, rng: np.random.Generator) -> bool:
+    """Find the atoms, from a fit whose assumed noise is high. Returns False if it stalls far behind `goal`."""
+    room = max(len(fit.atoms), limits.most + limits.most // 4 + 3)
     count, proposed, changes, growing, length = len(fit.atoms) // 4, 0, 1, False, np.inf
     for turn in range(1, MOST_ROUNDS + 1):
         hot, m = fit.level > HOT, len(fit.atoms)
@@ -42,12 +41,12 @@ def anneal(fit: Fit, atoms: int | None, most: int, goal: float, rng: np.random.G
         previous, length = length, synthesis_length(fit) if fit.at_noise else np.inf
         stalled = previous - WORTH_CHANGING < length < np.inf
         if stalled and length > goal + HOPELESS:
-            return
+            return False
         stalled &= not growing
         last = stalled or turn == MOST_ROUNDS or not (changes or fit.level > WARM)
         kept = np.ones(m, bool)
-        if proposed or changes or (last and m > limits[2]):
-            kept = prune(fit, *(limits if last or fit.level < WARM else (limits[0], m, m)), rng)
+        if proposed or changes or (last and m > limits.unproved):
+            kept = prune(fit, limits if last or fit.level < WARM else Limits(limits.fewest, m, m), rng)
         adopted, grown = int(kept[m - proposed :].sum()), int(kept.sum()) - (m - proposed)
         changes, growing = adopted + max(-grown, 0), grown > GROWTH * m
         last &= stalled or turn == MOST_ROUNDS or not changes
@@ -61,28 +60,31 @@ def anneal(fit: Fit, atoms: int | None, most: int, goal: float, rng: np.random.G
         fit.cool(1 if growing else SLOW if changes else STEADY, 0.5 if hot else 1)
 
     converge(fit, goal)
-    if len(fit.atoms) > limits[2]:  # a shear may have left one without work
+    if len(fit.atoms) > limits.unproved:  # a shear may have left one without work
         fit.recode()
-        if not (kept := prune(fit, *limits, rng)).all():
+        if not (kept := prune(fit, limits, rng)).all():
             fit.replace_atoms(kept, fit.atoms[:0])
             converge(fit, goal)
+    return True
 
 
 def converge(fit: Fit, goal: float = np.inf) -> None:
     """Improve the atoms that there are, until the noise or double precision is all that is left."""
-    length, shears = np.inf, 0
+    length, shears, anderson = np.inf, 0, Anderson()
     for turn in range(MOST_ROUNDS):
         fit.recode()
         review, done = turn % REVIEW_EVERY == 0, False
         if review and not fit.exact:
             previous, length = length, synthesis_length(fit) if fit.at_noise else np.inf
-            if goal + HOPELESS < length < np.inf and turn:
+            if max(goal + HOPELESS, previous - WORTH_CHANGING) < length < np.inf:
                 return
             done = previous - WORTH_REFINING < length < np.inf
-        largest = fit.update()
+        largest = fit.update(anderson=anderson)
         done |= fit.exact and largest < 1
         sheared = (done or (review and fit.level > COLD)) and shears < MOST_SHEARS and shear(fit)
-        shears += sheared
+        if sheared:
+            shears += 1
+            anderson.restart()
         if done and not sheared:
             return
         # An atom that lags behind the assumed noise is left wrong for good, as other atoms absorb its error.

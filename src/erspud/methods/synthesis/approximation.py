@@ -32,7 +32,9 @@ def approximate(Y: np.ndarray, m: int, k: int, rng: np.random.Generator, threads
         weights = 1 / (codes.energies / (codes.energies.mean() + 1e-300) + LEAST_ERROR)
         gram, pull, uses = codes.moments(weights, m)
         gram.flat[:: m + 1] += 0.02 * np.diag(gram) + 1e-12
-        atoms = coder.columns[:m] + (RELAXATION if progress < LONG_STEPS else DAMPING) * np.linalg.solve(gram, pull)
+        atoms = coder.columns[:m] + (RELAXATION if progress < LONG_STEPS else DAMPING) * np.linalg.solve(
+            gram, pull
+        )
         idle = np.flatnonzero(uses[:m] < IDLE * uses[:m].mean())[: np.count_nonzero(codes.energies)]
         atoms[idle] = codes.residuals[np.argsort(-codes.energies)[: len(idle)]]
     A = atoms.T / np.linalg.norm(atoms, axis=1)

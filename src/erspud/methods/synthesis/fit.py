@@ -6,6 +6,7 @@ and may have any direction. Prices and costs are twice a description length in n
 
 import numpy as np
 
+from erspud.methods.synthesis.acceleration import Anderson
 from erspud.methods.synthesis.coding import AFRESH, PARTLY, Coder, Codes
 from erspud.methods.synthesis.pursuit import EXTEND, REFIT
 
@@ -140,7 +141,7 @@ class Fit:
         freedom = self.freedom
         return freedom / (freedom + self.codes.energies / (TAIL * max(self.variance, 0.2)) + 1e-300)
 
-    def update(self, relaxation: float = 1.0) -> float:
+    def update(self, relaxation: float = 1.0, anderson: Anderson | None = None) -> float:
         """Move the atoms by weighted least squares, and measure each feature's share of the noise.
 
         Returns the energy of the largest move in a typical sample that uses the atom.
@@ -155,6 +156,13 @@ class Fit:
         leverage = (uses[:m] @ np.square(atoms) + uses[m:]) / total
         stretch = relaxation - 1 + 1 / (1 - np.minimum(leverage, 0.6))
         step = np.linalg.solve(gram, pull) * stretch
+        if anderson:
+            # Its history must not change with the noise, so it works on unit atoms in the units of the samples.
+            units = np.linalg.norm(self.atoms, axis=1, keepdims=True) / lengths[:, None] / self.noise
+            point = atoms / units
+            plain = (atoms + step) * self.noise
+            plain = plain / np.linalg.norm(plain, axis=1, keepdims=True) - point
+            step = anderson.step(point, plain, units * np.sqrt(energies)[:, None]) * units
         moved, sizes = atoms + step, np.sqrt((energies + lengths**2) / (uses[:m] + 1))
         self.atoms = moved * (sizes / np.sqrt(np.einsum("ij,ij->i", moved, moved)))[:, None] * self.noise
         if self.offset is not None:

@@ -5,12 +5,15 @@ import numpy as np
 from erspud.methods.candidates.noise import spread_of_small
 from erspud.methods.evidence.overlap import related_atoms
 from erspud.methods.outputs import Factors
-from erspud.methods.synthesis.annealing import anneal, converge
+from erspud.methods.synthesis.annealing import HOT, WARM, anneal, converge
 from erspud.methods.synthesis.encoding import STANDING_OUT, read_codes, settle, start_linearly
 from erspud.methods.synthesis.fit import FINEST, Fit
 from erspud.methods.synthesis.lengths import independent_length, isotropic_length, synthesis_length
+from erspud.methods.synthesis.moves import Limits
 from erspud.methods.table import RESTARTS
 
+# Attempts start from random samples, or from the best fit with its noise raised a little or all the way.
+STARTS = ("afresh", "warm", "hot")
 # The assumed noise at the start of annealing, and the length of a new atom, in units of a feature's scale.
 FIRST_NOISE, FIRST_LENGTH = 1.3, 3.0
 # Atoms are learned on this many samples for each feature or atom, if Y has twice as many; then all refine them.
@@ -22,7 +25,7 @@ FEWEST_USES = 4
 # In nats for each entry: a real gain over another attempt, and what a linear answer must gain over a fit.
 PROGRESS, MARGIN = 0.003, 0.03
 # A source has clear zeros if they are below this share of it. A fit from such sources starts this much hotter.
-CLEAR, CAUTION = 0.03, 5.0
+CLEAR, CAUTION = 3e-3, 5.0
 
 
 class Learner:
@@ -57,6 +60,7 @@ class Learner:
         self._length = self._goal = np.inf
         # Doubts about the best fit: it leaves samples unexplained, or its atoms are used together.
         self._incomplete = self._mixed = True
+        self._turns = 0
 
     @property
     def ahead(self) -> bool:
@@ -64,15 +68,19 @@ class Learner:
         return self._length < self._goal
 
     def learn(self, restarts: int = RESTARTS) -> None:
-        """Anneal, from the best fit and afresh by turns, for as long as there is doubt and progress."""
+        """Anneal for as long as there is doubt and progress: afresh, and from the best fit by turns."""
         idle = 0
-        for number in range(1 + restarts):
-            if (self.ahead and not self._mixed and (idle or not self._incomplete)) or idle == 2:
+        for _ in range(1 + restarts):
+            fit = self._fit
+            if idle == 2 or (self.ahead and not self._mixed and (idle or not self._incomplete)):
                 return
-            anew = not self.ahead or (self._mixed and number % 2 == 0)
-            idle = 0 if self._judge(self._anneal(self._samples, None if anew else self._fit)) else idle + 1
-            if not self.ahead:  # the data is not of this model
+            # A fit that is behind and leaves much noise shows that the data is not of this model.
+            if fit is not None and not self.ahead and fit.level > WARM and self._turns:
                 return
+            start = STARTS[self._turns % len(STARTS)] if fit is not None else "afresh"
+            self._turns += 1
+            found = self._anneal(self._samples, None if start == "afresh" else fit, start == "warm")
+            idle = 0 if self._judge(*found) else idle + 1
 
     def improve(self, linear: Factors, exact: bool = False) -> bool:
         """Take X = W Y as a rival, and as the start of a fit. If it is `exact`, rounding is all the noise.
@@ -107,7 +115,10 @@ class Learner:
         fit.codes.start_from(X != 0)
         converge(fit, goal)
         self._judge(fit)
-        if clear and not exact:
+        if self._fit is fit and not clear:
+            # A rough start can leave one atom astray with no sign of it, which a warm attempt mends.
+            self._mixed, self._turns = True, STARTS.index("warm")
+        if not exact and (clear or self.ahead):
             self.learn()
         return True
 
@@ -148,11 +159,12 @@ class Learner:
         offset = None if self._origin is None else np.zeros(len(noise))
         return Fit(samples, atoms, noise, self._threads, offset)
 
-    def _anneal(self, samples: np.ndarray, previous: Fit | None) -> Fit:
+    def _anneal(self, samples: np.ndarray, previous: Fit | None, warm: bool = False) -> tuple[Fit, bool]:
         """Start from more atoms than are needed: random samples, after those of a `previous` fit."""
         (p, n), rng = samples.shape, self._rng
+        rank = n if self._linear is None else len(self._linear.W)
         most = self._atoms or max(min(n, p), min(MOST_REDUNDANCY * n, int(MOST_SHARE * p)))
-        count = most + most // 3 + 2 if self._atoms else min(2 * n, 256, most)
+        count = most + most // 3 + 2 if self._atoms else min(2 * rank + 2, 256, most)
         old, chances = np.empty((0, n)), None
         if previous is not None:
             old, count = previous.atoms, len(previous.atoms) // 4 + 2
@@ -164,16 +176,18 @@ class Learner:
         new += 0.1 * rng.standard_normal(new.shape)
         new *= FIRST_LENGTH / np.linalg.norm(new, axis=1, keepdims=True)
         fit = self._new_fit(samples, np.vstack([old, new]), np.full(n, FIRST_NOISE))
-        anneal(fit, self._atoms, most, self._goal, rng)
-        return fit
+        if warm and previous is not None:
+            fit.noise = np.maximum(1.2 * previous.noise, 0.99 * HOT)
+            fit.codes.start_from(previous.codes.matrix(sum(old.shape))[:, : len(old)].toarray() != 0)
+        limits = (self._atoms,) * 3 if self._atoms else (1, most, min(rank, most))
+        return fit, anneal(fit, Limits(*limits), self._goal, rng)
 
-    def _judge(self, fit: Fit) -> bool:
+    def _judge(self, fit: Fit, finished: bool = True) -> bool:
         """Keep the fit if it is the shortest so far. Returns whether that is real progress."""
         fit.recode()
-        if synthesis_length(fit) > self._goal + MARGIN:
-            return False
-        settle(fit)
-        length = synthesis_length(fit)
+        if synthesis_length(fit) < self._goal + MARGIN:
+            settle(fit)
+        length = synthesis_length(fit) if finished else max(synthesis_length(fit), self._goal)
         # Without noise, a sample more or less that the coder happens to fit is worth a great deal.
         progress = length < self._length - PROGRESS * max(1, abs(length))
         if length < self._length:
@@ -188,9 +202,9 @@ class Learner:
         if len(left) >= FEWEST_USES:
             mixed = np.vstack([self._samples, samples[self._rng.permutation(left)[: self._size // 10]]])
             known = self._carried(fit, mixed)
-            found = self._anneal(mixed, known)
+            found, finished = self._anneal(mixed, known)
             settle(found)
-            if synthesis_length(found) < synthesis_length(known) - PROGRESS:
+            if finished and synthesis_length(found) < synthesis_length(known) - PROGRESS:
                 whole = self._carried(found, samples)
         converge(whole)
         settle(whole)
@@ -206,11 +220,18 @@ class Learner:
 
 
 def _mixed(fit: Fit) -> bool:
-    """Whether some atom is used together with another column, or by far more samples than the others."""
+    """Whether some atom is used with another column, by far more samples than the rest, or in larger supports."""
     m, n = fit.atoms.shape
     X = fit.codes.matrix(m + n)[~fit.unexplained]
-    uses = np.bincount(X.indices, minlength=m)[:m]
-    return bool(related_atoms(X.T)[:m].any() or uses.max() > max(3 * np.median(uses), X.shape[0] / 2))
+    uses, sizes = np.bincount(X.indices, minlength=m)[:m], np.diff(X.indptr)
+    if (
+        not len(sizes)
+        or related_atoms(X.T)[:m].any()
+        or uses.max() > max(3 * np.median(uses), len(sizes) / 2)
+    ):
+        return True
+    means = np.bincount(X.indices, np.repeat(sizes, sizes), m)[:m] / np.maximum(uses, 1)
+    return bool(np.max((means - np.median(means)) * np.sqrt(uses)) > 4 * max(sizes.std(), 0.5))
 
 
 def _scales(Y: np.ndarray) -> np.ndarray:

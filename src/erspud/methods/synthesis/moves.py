@@ -1,5 +1,7 @@
 """Changes to the dictionary that least squares cannot make: remove an atom, shear one, propose one."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -20,13 +22,21 @@ FEWEST_USERS = 2
 DISTINCT = 0.7
 
 
-def prune(fit: Fit, fewest: int, most: int, unproved: int, rng: np.random.Generator) -> np.ndarray:
+class Limits(NamedTuple):
+    """On the number of atoms."""
+
+    fewest: int
+    most: int
+    # With more than this, each must prove itself, as noise that is not white pays for a few false ones.
+    unproved: int
+
+
+def prune(fit: Fit, limits: Limits, rng: np.random.Generator) -> np.ndarray:
     """Code the samples without the atoms that cost more than they save. Returns a mask of the rest.
 
-    Atoms go one at a time, since each of two copies is worthless only while the other stays. If more than
-    `unproved` stay, each must prove itself, as noise that is not white pays for a few false ones.
+    Atoms go one at a time, since each of two copies is worthless only while the other stays.
     """
-    codes, (m, n) = fit.codes, fit.atoms.shape
+    codes, (m, n), (fewest, most, unproved) = fit.codes, fit.atoms.shape, limits
     users = codes.matrix(m + n).tocsc()
     uses = np.diff(users.indptr)[:m]
     # An atom also makes the choice of every other a little dearer.

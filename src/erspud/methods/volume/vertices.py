@@ -10,7 +10,9 @@ BATCH = 2000
 ZERO = 1e-10  # relative to the row's root mean square
 
 
-def sparser_row(Y: np.ndarray, W: np.ndarray, row: int, draws: int, rng: np.random.Generator) -> np.ndarray | None:
+def sparser_row(
+    Y: np.ndarray, W: np.ndarray, row: int, draws: int, rng: np.random.Generator
+) -> np.ndarray | None:
     """A row with 2 m zeros or more that can take the place of W[row], if one turns up."""
     m, p = Y.shape
     S = W @ Y
