@@ -64,7 +64,7 @@ def spielman(arguments):
             )
             cells += row[f"k = {k}"] == 10
         rows.append(row)
-    title = f"Trials of ten with status exact and error ≤ 1e-9: all ten in {cells} of 60 cells (≥ 54)"
+    title = f"Trials of ten with status exact and error ≤ 1e-9: all ten in {cells} of 60 cells (≥ 55)"
     print_table(title, rows, arguments.seed)
 
 
@@ -91,15 +91,14 @@ def _against_oracle(arguments, n, theta, distort=lambda Y: Y, **model):
 
 
 def noise(arguments):
-    """The oracle is least squares on the true X."""
-    for title, dictionary in [("condition 3 (≤ 2)", WELL_CONDITIONED), ("Gaussian (no target)", "gaussian")]:
-        rows = [
-            {"n": n, "m": m, "θ": theta, "noise": level}
-            | _against_oracle(arguments, n, theta, m=m, noise=level, dictionary=dictionary)
-            for n, m, theta in [(30, 30, 0.15), (50, 50, 0.3), (30, 15, 0.2)]
-            for level in (1e-7, 1e-4, 1e-2, 0.05)
-        ]
-        print_table(f"Error under noise, ten trials; A: {title}", rows, arguments.seed)
+    """The oracle is least squares on the true X. synthesis.py has the harder dictionaries."""
+    rows = [
+        {"n": n, "m": m, "θ": theta, "noise": level}
+        | _against_oracle(arguments, n, theta, m=m, noise=level, dictionary=WELL_CONDITIONED)
+        for n, m, theta in [(30, 30, 0.15), (50, 50, 0.3), (30, 15, 0.2)]
+        for level in (1e-7, 1e-4, 1e-2, 0.05)
+    ]
+    print_table("Error under noise, ten trials; A of condition 3 (≤ 2)", rows, arguments.seed)
 
 
 def _six_digits(Y):

@@ -29,7 +29,18 @@ from erspud.methods.table import METHODS, ProgramOptions
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
 
-OTHERS = ("solver", "adaptive", "recovery", "status", "readers", "workflow", "scale", "kills", "studies")
+OTHERS = (
+    "solver",
+    "adaptive",
+    "recovery",
+    "synthesis",
+    "status",
+    "readers",
+    "workflow",
+    "scale",
+    "kills",
+    "studies",
+)
 PEERS = [name for name, method in METHODS.items() if method.module.startswith("peers.")]
 LONGEST_SECONDS = 12  # a method estimated to take longer on an input is left out
 

@@ -58,12 +58,12 @@ def score(
     }
     if X is None:
         return row | {"diagnosis": ""}
-    oracle, rank = _oracle(X, Y if corrupted is None else np.where(corrupted, np.nan, Y))
+    best, rank = oracle(X, Y if corrupted is None else np.where(corrupted, np.nan, Y))
     support = np.zeros(X.shape, bool)
     support[true] = factors.X[estimated] != 0
     false = np.count_nonzero(factors.X) - np.count_nonzero(support & (X != 0))
     row |= {
-        "oracle_error": relative_error(oracle, A),
+        "oracle_error": relative_error(best, A),
         "false_nonzeros": int(false),
         "missed_nonzeros": int(np.count_nonzero(~support & (X != 0))),
     }
@@ -72,7 +72,7 @@ def score(
     return row | {"diagnosis": _diagnose(A, X, Y, output, factors) if isinstance(output, Candidates) else ""}
 
 
-def _oracle(X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, int]:
+def oracle(X: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, int]:
     """The least-squares A for the true X, fitted to the entries of Y that are not NaN, and X's rank."""
     known = ~np.isnan(Y)
     if known.all():

@@ -26,6 +26,7 @@ def miniature(folder, **changes):
         "methods": ["volume", "fastica"],
     }
     patches |= {"train": "brick", "test": "camera", "count": 500, "size": 32, "methods": ["l4"]}
+    patches |= {"atoms": 63, "baselines": ["dct", "scikit-learn"]}
     patches |= {"denoising": 20, "inpainting": 50, "compression": 4} | changes
     (folder / "mini.yaml").write_text(yaml.safe_dump(settings))
     return folder / "mini.yaml"
@@ -76,6 +77,7 @@ def test_a_missing_extra_is_reported_before_any_job(monkeypatch):
         ({"test": "cammera"}, "did you mean 'camera'"),
         ({"denosing": 10}, "did you mean 'denoising'"),
         ({"size": 100}, "size = 100.*multiple of 8"),
+        ({"atoms": 100}, "l4 cannot learn more atoms than features"),
         ({"methods": ["mine:fit"]}, "built-in methods only"),
         ({"methods": [{"name": "l4", "label": "DCT"}]}, "two different ones are called 'DCT'"),
     ],

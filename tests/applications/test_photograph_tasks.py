@@ -7,7 +7,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
 
 from erspud.applications.catalogue import CREDITS, LARGEST_CROP
-from erspud.applications.dictionaries import dct_atoms
+from erspud.applications.dictionaries import LEARNERS, dct_atoms, learn_by_method, training_patches
 from erspud.applications.photographs import crop
 from erspud.applications.restoration import compress, denoise, inpaint, psnr
 from erspud.applications.separation import separate
@@ -40,6 +40,18 @@ def test_restoring_beats_the_damaged_picture(task, level, gain):
     damaged, restored = task(dct_atoms(), picture, level, np.random.default_rng(0))
     assert psnr(restored, picture) > psnr(damaged, picture) + gain
     assert psnr(restored, picture) == pytest.approx(peak_signal_noise_ratio(picture, restored.clip(0, 1)))
+
+
+@pytest.mark.parametrize("learner", ["SPAMS", "synthesis"])
+def test_a_redundant_dictionary_compresses_another_photograph_better_than_the_dct(learner):
+    Y, picture = training_patches(["astronaut", "rocket"], 3000, 0), crop("camera", 128)
+    if learner in LEARNERS:
+        D = LEARNERS[learner](Y, 100, 0, batches=30)
+    else:
+        D = learn_by_method(Y, lambda Z: run_method(learner, Z, np.random.default_rng(0), rank=100, k=4))
+    assert D.shape == (64, 100)
+    learned, fixed = (psnr(compress(each, picture, 3, None)[1], picture) for each in (D, dct_atoms()))
+    assert learned > fixed + 1
 
 
 def test_the_true_mixing_matrix_gives_back_the_sources():

@@ -113,7 +113,7 @@ def test_a_failed_write_keeps_the_old_output(recover, monkeypatch):
         ("-o out.nc --method volumes", "did you mean 'volume'"),
         ("-o out.nc --option restarts", "KEY=VALUE"),
         ("-o out.nc --rank 0", "rank = 0"),
-        ("-o out.nc --rank 7", "rank = 7 exceeds"),
+        ("-o out.nc --rank 7 --method siv", "siv cannot learn more atoms"),
         ("-o out.nc --samples columns --rank 6", "too few samples"),
     ],
 )

@@ -109,7 +109,7 @@ def test_a_failure_can_be_stored(tmp_path):
     [
         ({"method": "volum"}, "did you mean 'volume'"),
         ({"restart": 2}, "unknown option"),
-        ({"rank": 9}, "exceeds the rank"),
+        ({"rank": 9, "method": "volume"}, "volume cannot learn more atoms than features"),
         ({"seed": -1}, "seed = -1"),
         ({"threads": 0}, "threads = 0"),
         ({"transform": "fft"}, "unknown transform"),

@@ -3,6 +3,7 @@ import pytest
 
 import erspud
 from erspud.methods import auto
+from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 
 
@@ -19,7 +20,7 @@ def fallbacks(monkeypatch):
 
 
 def run(Y):
-    return auto.run(Y, np.random.default_rng(0), 1)
+    return auto.run(Y, np.random.default_rng(0), 1, None)
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
@@ -34,9 +35,17 @@ def test_an_easy_problem_needs_no_fallback(noise, fallbacks):
 )
 def test_falls_back_until_a_route_is_exact(theta, expected, fallbacks, monkeypatch):
     monkeypatch.setattr(Search, "attempt", lambda *_: None)
+    monkeypatch.setattr(Learner, "learn", lambda *_: None)
     A, _, Y = erspud.sample(15, theta, 500)
     assert erspud.relative_error(run(Y).A, A) < 1e-11
     assert fallbacks == expected
+
+
+def test_a_row_with_too_few_zeros_for_any_l1_criterion_is_found():
+    """With six nonzeros in ten, nearly half of these leave one row or two to the random vertices."""
+    for trial in range(10):
+        A, _, Y = erspud.sample(10, None, 116, k=6, trial=trial)
+        assert erspud.relative_error(run(Y).A, A) < 1e-10
 
 
 def test_samples_of_very_unequal_loudness():

@@ -2,8 +2,8 @@
 
 Subtracting the mean leaves each source's own mean in all of its zeros. But the rows of X lie in the span of
 the rows of Y and the constant row, so rough sources can be made exact by projecting in turn on the sparse
-vectors and on that span. What the sources then leave of the mean of Y is b. Where that is not exact, `synthesis`
-fits b together with the atoms.
+vectors and on that span. What the sources then leave of the mean of Y is b. Where that is not exact,
+`synthesis` fits b together with the atoms.
 """
 
 from collections.abc import Iterator

@@ -10,16 +10,16 @@ import numpy as np
 import xarray as xr
 
 from erspud.errors import InputError
-from erspud.factoring.encoder import Encoder
 from erspud.factoring.transforms import find_offset, prepare, sources
 from erspud.matrices.arrays import as_matrix, check_samples
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
-from erspud.methods.table import check_capable, check_installed, resolve_method
+from erspud.methods.synthesis.encoder import Encoder
+from erspud.methods.table import SynthesisOptions, check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
-from erspud.threads import thread_count
+from erspud.threads import library_threads, thread_count
 
 # Time grows as the cube of this: at the limit, with the samples that it needs, a run takes hours.
 MAX_DIMENSION = 5000
@@ -27,7 +27,7 @@ MAX_DIMENSION = 5000
 
 @dataclass(frozen=True, eq=False)
 class Recovery:
-    """Y ≈ A X + offset, but for missing entries and outliers. A failed result may have too few atoms, or none."""
+    """Y ≈ A X + offset, missing entries and outliers aside. A failed result may lack atoms."""
 
     A: np.ndarray = field(repr=False)  # (n, atoms), unit columns, the atom with the most energy first
     X: np.ndarray = field(repr=False)  # (atoms, p), in the original domain even after a transform
@@ -63,18 +63,21 @@ class Recovery:
         X : (atoms, q) or (atoms,)
         """
         if np.ndim(Y) == 1:
-            return self.encode(np.asanyarray(Y)[:, None], threads)[:, 0]
+            return self.encode(
+                Y.to_frame() if hasattr(Y, "to_frame") else np.asanyarray(Y)[:, None], threads
+            )[:, 0]
         matrix = as_matrix(Y, every_feature=False)
         if len(matrix) != len(self.A):
             raise InputError(
-                f"Y has {len(matrix):,} features and the atoms have {len(self.A):,}; put one sample in each column"
+                f"Y has {len(matrix):,} features and the atoms {len(self.A):,}; samples go in columns"
             )
         labels = [each["feature"].to_numpy() for each in (matrix.coords, self.coords) if "feature" in each]
-        if len(labels) == 2 and not np.array_equal(*labels):
+        if len(labels) == 2 and not np.array_equal(labels[0], labels[1]):
             raise InputError("the features of Y have other labels than the atoms', or another order")
         data, transform = np.asarray(matrix, dtype=float), self.settings["transform"]
         prepared = prepare(data, False if self.offset is None else self.offset, transform)
-        X = self.encoder(prepared, thread_count(threads))
+        with library_threads(threads := thread_count(threads)):
+            X = self.encoder(prepared, threads)[0]
         return sources(data, Factors(self.A, X, self.W), transform, self.offset) if transform else X
 
     def to_xarray(self) -> xr.Dataset:
@@ -169,6 +172,7 @@ def recover(
     factors = greedy(prepared, run_method(method, prepared, method_stream(seed, 0), threads, **options))
     assessment = assess(prepared, factors, threads)
     settings = {"method": method, "seed": int(seed), "transform": transform}
+    k = checked.k if isinstance(checked, SynthesisOptions) else None
     outliers = np.zeros(data.shape, bool)
     if factors.outliers is not None:
         outliers[:, -prepared.shape[1] :] = factors.outliers  # a difference belongs to its later sample
@@ -183,5 +187,5 @@ def recover(
         b,
         settings | checked.model_dump(exclude_unset=True),
         matrix.coords,
-        Encoder.of(factors, assessment.diagnostics["zero_level"]),
+        Encoder.of(factors, np.nan_to_num(assessment.diagnostics["zero_level"]).max(initial=0), k),
     )

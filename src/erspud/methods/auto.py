@@ -3,14 +3,17 @@
 The budget counts work and never time, so a result does not depend on the machine.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from erspud.methods import synthesis
-from erspud.methods.evidence.codes import examine_codes
+from erspud.methods.evidence.codes import enough_complete, examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import rank_of, reduce, run_method
+from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 
@@ -19,12 +22,16 @@ ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
 # Random vertices for a stuck row, and the most atoms and samples at which they stand a chance.
 DRAWS, VERTEX_ATOMS, VERTEX_SAMPLES = 60_000, 16, 1000
+# Leaving out the other samples then costs little accuracy.
+NEARLY_ALL = 0.9
 
 
 def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None) -> Factors:
     """`volume`, `very-sparse`, `synthesis`, and then restarts of `volume` and `adaptive-pairs`."""
-    if (rank or 0) > len(Y) or np.isnan(Y).any():
+    if (rank or 0) > len(Y):
         return synthesis.run(Y, rng, threads, rank)
+    if not (complete := ~np.isnan(Y).any(axis=0)).all():
+        return _with_missing_entries(Y, complete, rng, threads, rank)
     reduced, lift = reduce(Y, rank_of(Y, rank))
     search = Search(reduced, rng, threads)
     search.attempt()
@@ -43,6 +50,23 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None)
         return lift(search.factors())
     unchanged = not learner.improve(lift(search.factors()), search.exact) and learner.ahead
     return found if unchanged else learner.factors()
+
+
+def _with_missing_entries(
+    Y: np.ndarray, complete: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None
+) -> Factors:
+    """`synthesis`; or every route on the complete samples, if they are nearly all or `synthesis` fails."""
+    enough = enough_complete(Y, complete)
+    if not enough or complete.mean() < NEARLY_ALL:
+        found = synthesis.run(Y, rng, threads, rank)
+        if not enough or examine_codes(Y, found).trusted.all():
+            return found
+    found = run(np.ascontiguousarray(Y[:, complete]), rng, threads, rank)
+    X, outliers = np.empty((len(found.X), len(complete))), np.zeros(Y.shape, bool)
+    X[:, complete], outliers[:, complete] = found.X, False if found.outliers is None else found.outliers
+    encoder = Encoder.of(found)
+    X[:, ~complete], outliers[:, ~complete] = encoder(Y[:, ~complete], threads)
+    return replace(found, X=X, outliers=outliers, deviations=encoder.noise * encoder.scales)
 
 
 def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:

@@ -39,7 +39,7 @@ def seconds(
 ) -> float:
     """One trial on one thread. `damaged` means that Y has noise, missing entries or gross errors."""
     reduction = 1e-3 + 3e-10 * n * n * p
-    if method == "synthesis" or (method == "auto" and (damaged or m > n)):
+    if method == "synthesis" or (method in ("auto", "volume") and (damaged or m > n)):
         # Sparse coding, sample by sample. Damage lengthens every code.
         return reduction + p * (7e-9 * n * m + 2e-6 * max(n, m)) * (4 if damaged else 1)
     if method in _PRODUCT_SECONDS:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from erspud.methods.evidence.codes import examine_codes
+from erspud.methods.evidence.codes import Evidence, enough_complete, examine_codes
 from erspud.methods.evidence.exactness import Exactness, examine, unexplained
 from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
@@ -41,17 +41,24 @@ def assess(Y: np.ndarray, factors: Factors, threads: int = 1) -> Assessment:
     if factors.failure or not len(W) or not np.isfinite(W).all():
         return _verdict("failed", factors.failure or "there are no finite atoms", np.zeros(len(W)))
     with library_threads(threads):
-        if len(W) > len(Y) or np.isnan(Y).any():
-            return _assess_codes(Y, factors)
-        exactness = examine(Y, W, threads)
-        if not exactness.objection:
+        complete = ~np.isnan(Y).any(axis=0)
+        if len(W) > len(Y) or not (complete.all() or enough_complete(Y, complete)):
+            return _assess_codes(Y, factors, examine_codes(Y, factors))
+        linear = Y if complete.all() else Y[:, complete]
+        exactness = examine(linear, W, threads)
+        if factors.outliers is None:
+            return (
+                _assess_inexact(linear, W, exactness) if exactness.objection else _describe_exact(exactness)
+            )
+        # Where Y is whole and nothing was set aside, the test of W Y is the stricter one.
+        stricter = complete.all() and not factors.outliers.any()
+        evidence = examine_codes(Y, factors, exactness.objection if stricter else "")
+        if evidence.fits and not exactness.objection:
             return _describe_exact(exactness, _describe_outliers(factors.outliers, Y))
-        if factors.outliers is not None:
-            # Unless some entries were set aside, the test of W Y is the stricter one.
-            coded = _assess_codes(Y, factors, "" if factors.outliers.any() else exactness.objection)
-            if coded.status != "failed":
-                return coded
-        return _assess_inexact(Y, W, exactness)
+        coded = _assess_codes(Y, factors, evidence)
+        if coded.status == "failed" and exactness.objection:
+            return _assess_inexact(linear, W, exactness)
+        return coded
 
 
 def _verdict(status: Status, reason: str, trusted: np.ndarray, **measured: np.ndarray) -> Assessment:
@@ -60,7 +67,7 @@ def _verdict(status: Status, reason: str, trusted: np.ndarray, **measured: np.nd
     return Assessment(status, reason, {name: measured.get(name, unmeasured) for name in DIAGNOSTICS})
 
 
-def _describe_exact(exactness: Exactness, aside: str) -> Assessment:
+def _describe_exact(exactness: Exactness, aside: str = "") -> Assessment:
     assert exactness.supports is not None
     assert exactness.zero_level is not None
     density, levels = exactness.supports.mean(axis=1), exactness.zero_level.astype(float)
@@ -70,9 +77,8 @@ def _describe_exact(exactness: Exactness, aside: str) -> Assessment:
     return _verdict("exact", reason + aside, ~exactness.suspects, density=density, zero_level=levels)
 
 
-def _assess_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Assessment:
-    evidence = examine_codes(Y, factors)
-    trusted, measured, objection = evidence.trusted, evidence.measured, evidence.objection or objection
+def _assess_codes(Y: np.ndarray, factors: Factors, evidence: Evidence) -> Assessment:
+    trusted, measured, objection = evidence.trusted, evidence.measured, evidence.objection
     aside = _describe_outliers(factors.outliers, Y)
     if not objection:
         zeros, level = 1 - measured["density"].mean(), measured["zero_level"].max()

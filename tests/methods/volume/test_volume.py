@@ -69,14 +69,15 @@ def test_noise_costs_less_than_twice_the_oracle(noise):
         )
 
 
-def test_a_gaussian_dictionary_does_not_amplify_slight_noise():
-    ratios = [over_oracle(*erspud.sample(20, 0.15, 300, noise=1e-4, seed=seed)) for seed in range(7)]
-    assert np.median(ratios) < 1.5
+@pytest.mark.parametrize("noise", [1e-4, 0.03])
+def test_a_gaussian_dictionary_does_not_amplify_noise(noise):
+    for seed in range(5):
+        assert over_oracle(*erspud.sample(20, 0.15, 500, noise=noise, seed=seed)) < 1.5
 
 
 def test_a_poorly_conditioned_dictionary_does_not_amplify_rounding():
-    A, X, Y = erspud.sample(30, 0.1, 600, dictionary={"name": "ill-conditioned", "condition": 300})
-    assert over_oracle(A, X, Y.astype(np.float32).astype(float)) < 3
+    A, X, Y = erspud.sample(30, 0.1, 600, dictionary={"name": "ill-conditioned", "condition": 1e4})
+    assert over_oracle(A, X, Y.astype(np.float32).astype(float)) < 2
 
 
 def test_sources_that_are_only_heavy_tailed():

@@ -7,81 +7,144 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import betaincinv, pdtrc
 
 from erspud.methods.evidence.exactness import sparser_in_pairs
 from erspud.methods.evidence.overlap import related_atoms, shared_supports
 from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern
 from erspud.methods.outputs import Factors
+from erspud.methods.synthesis.coding import AFRESH, Codes, free_coder, sparse_codes
 
-# Of the equations that its samples have to spare, an atom needs this many for each of its n − 1 unknowns.
+# Of the equations that its samples have to spare, an atom needs this many for each of its unknowns.
 EQUATIONS_PER_UNKNOWN = 2
 # A search can fit atoms to noise whose coefficients are about four times that noise.
 LOUDEST_NOISE = 1 / 6
-DENSEST, MAX_DRIFT = 0.7, 0.2
-PARALLEL = 1 - 1e-9
+DENSEST, MAX_DRIFT, MAX_RESIDUAL = 0.7, 0.2, 0.5
+DEPENDENT = 1e-9  # squared distance from the span of others
+# A residual points along a direction if chance would bring it so close this seldom.
+CHANCE = 2e-3
+COMPLETE_PER_FEATURE = 10
 
 
 @dataclass(frozen=True)
 class Evidence:
     objection: str  # why the factors are not exact; empty if they are
+    fits: bool  # whether A X is Y, to the data's precision, on every sound entry
     trusted: np.ndarray  # (m,) bool
     fault: str  # of the atoms that are not trusted
     measured: dict[str, np.ndarray]  # diagnostics, one value an atom
 
 
-def examine_codes(Y: np.ndarray, factors: Factors) -> Evidence:
-    """Test whether A X is exact on the sound entries of Y, and whether each atom can be trusted."""
-    (n, p), m = Y.shape, len(factors.X)
-    sound = ~np.isnan(Y) if factors.outliers is None else ~(np.isnan(Y) | factors.outliers)
-    X = sparse.csr_array(factors.X.T)
-    spare = sound.sum(axis=0) - np.diff(X.indptr)
-    rows = _distinct(np.where(sound, Y, 0), spare > 0)
-    X, sound, spare = X[rows], sound.T[rows], spare[rows]
-    samples = np.where(sound, Y.T[rows], 0)
-    scales = np.abs(samples).sum(axis=0) / np.maximum(sound.sum(axis=0), 1)
+def enough_complete(Y: np.ndarray, complete: np.ndarray) -> bool:
+    """Whether the samples that miss no entry are enough for an unmixing matrix."""
+    return bool(np.count_nonzero(Y[:, complete].any(axis=0)) >= COMPLETE_PER_FEATURE * len(Y))
+
+
+def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evidence:
+    """Whether A X is exact on the sound entries of Y, barring an earlier `objection`; and what to trust."""
+    p, m, density = Y.shape[1], len(factors.X), np.count_nonzero(factors.X, axis=1) / Y.shape[1]
+    distinct = _distinct(np.nan_to_num(Y))
+    samples = np.ascontiguousarray(Y.T[distinct])
+    observed = ~np.isnan(samples)
+    sound = observed if factors.outliers is None else observed & ~factors.outliers.T[distinct]
+    scales = np.abs(samples).sum(axis=0, where=sound) / np.maximum(sound.sum(axis=0), 1)
     scales[scales == 0] = 1
-    residuals = (samples - X @ factors.A.T) * sound / scales
+    samples /= scales
     atoms = factors.A.T / scales
-    lengths = np.linalg.norm(atoms, axis=1) + 1e-300
-    atoms, X = atoms / lengths[:, None], sparse.csr_array(X * lengths)
+    lengths = np.hypot.reduce(atoms, axis=1) + 1e-300
+    atoms, X = atoms / lengths[:, None], sparse.csr_array(sparse.csr_array(factors.X.T)[distinct] * lengths)
+    errors = np.where(observed, samples - X @ atoms, 0)
+    sizes = np.maximum(np.abs(samples).sum(axis=1, where=sound, keepdims=True) / len(Y), 1)
+    fits = bool((np.abs(errors) <= COARSEST_PRECISION * sizes).all(where=sound))
 
-    used = sparse.csr_array(X != 0, dtype=float)
-    uses, energies = used.sum(axis=0), X.multiply(X).sum(axis=0)
-    variances = np.einsum("ij,ij->i", residuals, residuals) / spare
+    # A sample with no more sound entries than atoms is fitted whatever they are, and so is no evidence.
+    aside, telling = ~sound.any(axis=1), sound.sum(axis=1) > np.diff(X.indptr)
+    if 2 * telling.sum() <= len(distinct):
+        fault = "leave most samples dense or unexplained"
+        return Evidence(f"the atoms {fault}", fits, np.zeros(m, bool), fault, {"density": density})
+    X, residuals = X[telling], errors[telling] * sound[telling]
+    used, supports = sparse.csr_array(X != 0, dtype=float), np.diff(X.indptr)
+    energies = X.multiply(X).sum(axis=0)
+    variances = np.einsum("ij,ij->i", residuals, residuals) / (sound.sum(axis=1)[telling] - supports)
     noise = np.sqrt(variances @ used / np.maximum(energies, 1e-300))  # relative to the atom's nonzeros
-    density = np.count_nonzero(factors.X, axis=1) / p
     measured = {"density": density, "zero_level": noise / np.sqrt(np.maximum(density, 1 / p))}
-    equations = spare / np.maximum(np.diff(X.indptr), 1) @ used
-    twins = np.square(atoms @ atoms.T) - np.eye(m) > PARALLEL
-    faults = {
-        "are used by too few samples": equations < EQUATIONS_PER_UNKNOWN * max(n - 1, 1),
-        "repeat another": twins.any(axis=0),
-    }
-    if 2 * len(rows) < len(_distinct(np.nan_to_num(Y), np.ones(p, bool))):
-        faults["leave most samples unexplained"] = np.ones(m, bool)
-
-    sizes = np.abs(samples / scales).mean(axis=1, keepdims=True)
-    misfits = (np.abs(residuals) > COARSEST_PRECISION * np.maximum(sizes, 1)).any(axis=1)
-    objection = "A X does not fit Y to its precision" if misfits.any() else ""
-    if not objection and not any(map(np.any, faults.values())):
-        S = factors.X if len(rows) == p else factors.X[:, rows]
-        pattern = ZeroPattern(S, 10 * (noise + 1e-12) * np.sqrt(energies / uses) / lengths)
+    faults = _undetermined(atoms, used, sound[telling], observed[telling])
+    errors = errors[telling] * ~sound[telling]
+    size = np.mean(supports + np.count_nonzero(errors, axis=1))
+    if not fits:
+        objection = "A X does not fit Y to its precision"
+    elif np.sum(~telling & ~aside) > 5 + 3 * pdtrc(observed.sum(axis=1) - 1, size).sum():
+        objection = "more samples are dense than chance gives, which a further atom may explain"
+    elif _hide_an_atom(samples[aside], atoms, int(np.median(supports))):
+        objection = "the samples that were set aside share a direction, which may be a further atom"
+    elif _repeat(errors):
+        objection = "the entries that were set aside repeat a pattern, which may be a further atom"
+    elif not objection and not any(map(np.any, faults.values())):
+        S = factors.X if telling.sum() == p else factors.X[:, distinct[telling]]
+        pattern = ZeroPattern(S, 10 * (noise + 1e-12) * np.sqrt(energies / used.sum(axis=0)) / lengths)
         if not (suspects := sparser_in_pairs(pattern, S != 0, shared_supports(X.T))).any():
-            return Evidence("", np.ones(m, bool), "", measured)
+            return Evidence("", fits, np.ones(m, bool), "", measured)
         faults["get no denser by adding a multiple of another"] = suspects
 
     measured["drift"] = _drift(X, residuals)
-    faults["do not stand out from the noise"] = noise > LOUDEST_NOISE
+    unexplained = np.linalg.norm(residuals) > MAX_RESIDUAL * np.linalg.norm(samples[sound])
+    faults["do not stand out from the noise"] = (noise > LOUDEST_NOISE) | unexplained
     faults["are not sparse"] = density > DENSEST
     faults["are used together with others more than chance gives"] = related_atoms(X.T)
     faults["move when refitted on half of the samples"] = measured["drift"] > MAX_DRIFT
     fault = ", or ".join(name for name, which in faults.items() if which.any())
-    return Evidence(objection or f"some atoms {fault}", ~np.any([*faults.values()], axis=0), fault, measured)
+    return Evidence(
+        objection or f"some atoms {fault}", fits, ~np.any([*faults.values()], axis=0), fault, measured
+    )
 
 
-def _distinct(Y: np.ndarray, eligible: np.ndarray) -> np.ndarray:
-    """The eligible samples, without zero samples and repeats, which are no further evidence."""
-    columns = np.flatnonzero(eligible & Y.any(axis=0))
+def _undetermined(
+    atoms: np.ndarray, used: sparse.csr_array, sound: np.ndarray, observed: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The unit atoms that the samples which use them do not pin down, by the reason."""
+    supports = np.diff(used.indptr)
+    scarce = np.zeros(len(atoms), bool)
+    # Atoms must be fixed both among the features and within their own span, which may be smaller.
+    rank = int(np.linalg.matrix_rank(atoms, tol=1e-9))
+    for dimension in {atoms.shape[1], rank}:
+        spare = np.maximum(np.minimum(sound.sum(axis=1), dimension) - supports, 0)
+        scarce |= spare / np.maximum(supports, 1) @ used < EQUATIONS_PER_UNKNOWN * (dimension - 1)
+    codes = Codes.empty(atoms)
+    free_coder(atoms, codes).improve(codes, [AFRESH], min(2, max(rank - 1, 1)), banned=np.arange(len(atoms)))
+    return {
+        "are used by too few samples": scarce | (used.sum(axis=0) == 0),
+        "repeat another, or combine two": codes.energies < DEPENDENT,
+        "have an entry that is mostly set aside": (used.T @ sound <= 0.4 * (used.T @ observed)).any(axis=1),
+    }
+
+
+def _hide_an_atom(samples: np.ndarray, atoms: np.ndarray, k: int) -> bool:
+    """Whether several of the samples, once coded by k atoms, have nearly parallel residuals."""
+    samples, freedom = samples[:2000], atoms.shape[1] - k
+    if len(samples) < 5 or freedom < 2:
+        return False
+    observed, samples = ~np.isnan(samples), np.nan_to_num(samples)
+    samples /= np.abs(samples).max(axis=1, keepdims=True)
+    residuals = (samples - sparse_codes(atoms.T, samples.T, k, observed=observed.T).T @ atoms) * observed
+    residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-300
+    directions = residuals[:100]
+    for _ in range(4):
+        directions = (directions @ residuals.T) ** 3 @ residuals
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300
+    close = np.square(directions @ residuals.T) > betaincinv(0.5, (freedom - 1) / 2, 1 - CHANCE)
+    return bool(close.sum(axis=1).max() > 5 + 0.05 * len(samples))
+
+
+def _repeat(errors: np.ndarray) -> bool:
+    """Whether five samples have parallel errors in two or more features."""
+    errors = errors[np.count_nonzero(errors, axis=1) > 1]
+    keys = np.sort(np.abs(errors @ np.cos(np.arange(errors.shape[1]))) / np.hypot.reduce(errors, axis=1))
+    return bool((keys[4:] - keys[:-4] < 1e-9).any())
+
+
+def _distinct(Y: np.ndarray) -> np.ndarray:
+    """The samples without zero samples and repeats, which are no further evidence."""
+    columns = np.flatnonzero(Y.any(axis=0))
     keys = np.abs(np.einsum("i,ij->j", np.cos(np.arange(len(Y))) / (np.abs(Y).max(axis=1) + 1e-300), Y))
     return np.sort(columns[np.unique(keys[columns], return_index=True)[1]])
 
@@ -93,8 +156,7 @@ def _drift(X: sparse.csr_array, residuals: np.ndarray) -> np.ndarray:
     for half in np.array_split(np.random.default_rng(0).permutation(p), 2):
         gram = (X[half].T @ X[half]).toarray()
         energies = np.diag(gram)
-        steps = np.linalg.solve(
-            gram + np.diag(1e-9 * energies + (energies == 0)), X[half].T @ residuals[half]
-        )
+        gram = gram + np.diag(1e-9 * energies + (energies == 0))
+        steps = np.linalg.solve(gram, X[half].T @ residuals[half])
         squares += np.where(energies > 0, np.einsum("ij,ij->i", steps, steps), 1)
     return np.sqrt(np.minimum(squares / 2, 1))

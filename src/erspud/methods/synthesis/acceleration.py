@@ -21,7 +21,7 @@ class Anderson:
         self._history.clear()
 
     def step(self, point: np.ndarray, plain: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The step to take from `point` in place of the `plain` one. `weights` define the length of a step."""
+        """The step to take from `point` in place of the `plain` one. `weights` define a step's length."""
         length = np.linalg.norm(plain * weights)
         if self._history and length > 1.5 * np.linalg.norm(self._history[-1][1] * weights):
             self.restart()

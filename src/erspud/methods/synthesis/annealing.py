@@ -8,7 +8,7 @@ import numpy as np
 from erspud.methods.synthesis.acceleration import Anderson
 from erspud.methods.synthesis.fit import Fit
 from erspud.methods.synthesis.lengths import synthesis_length
-from erspud.methods.synthesis.moves import Limits, propose, prune, shear
+from erspud.methods.synthesis.moves import Limits, common_axes, propose, prune, shear
 
 REVIEW_EVERY = 3
 MOST_ROUNDS, MOST_SHEARS = 120, 6
@@ -26,7 +26,7 @@ WORTH_CHANGING, WORTH_REFINING, HOPELESS = 0.01, 0.001, 0.05
 
 
 def anneal(fit: Fit, limits: Limits, goal: float, rng: np.random.Generator) -> bool:
-    """Find the atoms, from a fit whose assumed noise is high. Returns False if it stalls far behind `goal`."""
+    """Find the atoms, from a high assumed noise. Returns False if the length stalls far above `goal`."""
     room = max(len(fit.atoms), limits.most + limits.most // 4 + 3)
     count, proposed, changes, growing, length = len(fit.atoms) // 4, 0, 1, False, np.inf
     for turn in range(1, MOST_ROUNDS + 1):
@@ -61,11 +61,21 @@ def anneal(fit: Fit, limits: Limits, goal: float, rng: np.random.Generator) -> b
 
     converge(fit, goal)
     if len(fit.atoms) > limits.unproved:  # a shear may have left one without work
-        fit.recode()
-        if not (kept := prune(fit, limits, rng)).all():
-            fit.replace_atoms(kept, fit.atoms[:0])
-            converge(fit, goal)
+        _trim(fit, limits, goal, rng)
+    fit.recode()
+    if len(axes := common_axes(fit)):
+        fit.replace_atoms(np.ones(len(fit.atoms), bool), axes)
+        fit.error_odds = float(fit.codes.samples.size)
+        fit.code_afresh()
+        _trim(fit, limits._replace(unproved=len(fit.atoms)), goal, rng)
     return True
+
+
+def _trim(fit: Fit, limits: Limits, goal: float, rng: np.random.Generator) -> None:
+    fit.recode()
+    if not (kept := prune(fit, limits, rng)).all():
+        fit.replace_atoms(kept, fit.atoms[:0])
+        converge(fit, goal)
 
 
 def converge(fit: Fit, goal: float = np.inf) -> None:

@@ -10,9 +10,11 @@ from erspud.methods.synthesis.acceleration import Anderson
 from erspud.methods.synthesis.coding import AFRESH, PARTLY, Coder, Codes
 from erspud.methods.synthesis.pursuit import EXTEND, REFIT
 
-# The prior odds against an atom in a sample are this times m / n. Those against a gross error are at least this.
+# The prior odds against an atom in a sample are this times m / n, and against a gross error at least this.
 ATOM_ODDS, ERROR_ODDS = 3.0, 50.0
 ERROR_SIZE = 3.0  # in units of the feature's scale
+# An entry this many times that scale and most of its sample is clipped, lest it drown the rest in rounding.
+LARGEST_ERROR = 1e3
 UNEXPLAINED_COST = 8.0  # of saying that a sample is unexplained, and how long it is
 # A residual is too large for noise when its energy is this many times its degrees of freedom, and this more.
 EXCESS, SLACK = 2.0, 20.0
@@ -42,17 +44,17 @@ class Fit:
     """
 
     def __init__(
-        self,
-        samples: np.ndarray,
-        atoms: np.ndarray,
-        noise: np.ndarray,
-        threads: int = 1,
-        offset: np.ndarray | None = None,
-        most: int | None = None,
+        self, samples: np.ndarray, atoms: np.ndarray, noise: np.ndarray, most: int | None = None
     ) -> None:
         missing = np.isnan(samples)
         self._samples = np.where(missing, 0.0, samples) if missing.any() else samples
-        self.atoms, self.noise, self.offset, self._threads = atoms, noise, offset, threads
+        if np.abs(self._samples).max(initial=0) > LARGEST_ERROR:
+            bounds = LARGEST_ERROR * np.maximum(
+                np.quantile(np.abs(self._samples), 0.7, axis=1, method="lower"), 1
+            )
+            self._samples = self._samples.clip(-bounds[:, None], bounds[:, None])
+        self.atoms, self.noise, self.threads = atoms, noise, 1
+        self.offset: np.ndarray | None = None
         self.codes = Codes.empty(np.empty(samples.shape), missing)
         self.observed = samples.shape[1] - self.codes.missing.sum(axis=1)
         self._spreads = np.einsum("ij,ij->i", self._samples, self._samples) / np.maximum(self.observed, 1)
@@ -90,6 +92,11 @@ class Fit:
         """The misfits that their codes describe no more briefly than their own entries do."""
         return self.misfits & (self.codes.costs > self.ceilings)
 
+    @property
+    def hard(self) -> np.ndarray:
+        """The misfits, and the samples whose support fits anything and so may hide a smaller one."""
+        return self.misfits | ((self.freedom == 0) & (self.observed > 1))
+
     def code_afresh(self) -> None:
         """Code every sample from nothing, under the present atoms and noise."""
         self._prepare()
@@ -121,7 +128,7 @@ class Fit:
         prices = np.log1p(self.lengths**2)
         prices[:m] += 2 * np.log(ATOM_ODDS * max(m / n, 1))
         prices[m:] += 2 * np.log(self.error_odds)
-        self.coder = Coder(atoms, prices, self._threads)
+        self.coder = Coder(atoms, prices, self.threads)
         self.ceilings = self.observed * (1 + np.log1p(self._spreads / self.level**2)) + UNEXPLAINED_COST
         codes.costs[:] = np.inf
         self.rounds += 1
@@ -157,7 +164,7 @@ class Fit:
         stretch = relaxation - 1 + 1 / (1 - np.minimum(leverage, 0.6))
         step = np.linalg.solve(gram, pull) * stretch
         if anderson:
-            # Its history must not change with the noise, so it works on unit atoms in the units of the samples.
+            # Its history must not change with the noise, so it gets unit atoms in the samples' own units.
             units = np.linalg.norm(self.atoms, axis=1, keepdims=True) / lengths[:, None] / self.noise
             point = atoms / units
             plain = (atoms + step) * self.noise
@@ -167,9 +174,8 @@ class Fit:
         self.atoms = moved * (sizes / np.sqrt(np.einsum("ij,ij->i", moved, moved)))[:, None] * self.noise
         if self.offset is not None:
             means = weights @ codes.matrix(m + n)[:, :m]
-            self.offset = (
-                self.offset + (weights @ codes.residuals * stretch - means @ step / 2) / total * self.noise
-            )
+            shift = weights @ codes.residuals * stretch - means @ step / 2
+            self.offset = self.offset + shift / total * self.noise
 
         if self.variance > 0.5:  # until then, the assumed noise hides errors
             errors = max(uses[m:].sum() - weights @ (n - self.observed), 0)

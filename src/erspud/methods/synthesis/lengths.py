@@ -10,25 +10,20 @@ BINS_PER_OCTAVE = 2
 
 
 def synthesis_length(fit: Fit) -> float:
-    """Of the atoms, the supports, the coefficients and the noise, and of the unexplained samples as they are."""
+    """Of the atoms, supports, coefficients and noise, and of the unexplained samples as they are."""
     codes, (m, n) = fit.codes, fit.atoms.shape
     explained = codes.costs <= fit.ceilings
     X = codes.matrix(m + n)[explained]
     uses = np.bincount(X.indices, minlength=m + n)
-    choices = X.shape[0] * _choice(uses / max(X.shape[0], 1)).sum() + len(explained) * _choice(
-        explained.mean()
-    )
-    # Like every other term, a coefficient is stated in units of the noise's density at its peak.
-    values = (
-        uses @ np.log(fit.lengths / np.sqrt(2 * np.pi) + 1e-300)
-        + np.log(codes.volumes[explained] + 1e-300).sum() / 2
-    )
-    values += X.nnz * _entropy(X.data / fit.lengths[X.indices], 1e-3)
-    costs = codes.energies[explained].sum() + fit.ceilings[~explained].sum() + fit.fees(uses[:m]).sum()
+    total = X.shape[0] * _choice(uses / max(X.shape[0], 1)).sum()
+    total += len(explained) * _choice(explained.mean())
+    # A coefficient takes the place of one degree of freedom of the noise.
+    total += uses @ np.log(fit.lengths / np.sqrt(2 * np.pi) + 1e-300)
+    total += X.nnz * _entropy(X.data / fit.lengths[X.indices], 1e-3)
+    total += np.log(codes.volumes[explained] + 1e-300).sum() / 2
+    total += (codes.energies[explained].sum() + fit.ceilings[~explained].sum() + fit.fees(uses[:m]).sum()) / 2
     entries = len(explained) - codes.missing.sum(axis=0) if codes.missing.size else np.full(n, len(explained))
-    return float(
-        (choices + values + costs / 2 + entries @ np.log(np.sqrt(2 * np.pi) * fit.noise)) / entries.sum()
-    )
+    return float((total + entries @ np.log(np.sqrt(2 * np.pi) * fit.noise)) / entries.sum())
 
 
 def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
@@ -36,8 +31,7 @@ def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
     p, n = samples.shape
     basis = A / np.linalg.norm(A, axis=0)
     basis = np.hstack([basis, null_space(basis.T)]) if A.shape[1] < n else basis
-    total = np.linalg.slogdet(basis)[1]
-    if basis.shape != (n, n) or not np.isfinite(total):
+    if basis.shape != (n, n) or not np.isfinite(total := np.linalg.slogdet(basis)[1]):
         return np.inf
     for index, source in enumerate(np.abs(np.linalg.solve(basis, samples.T))):
         total += _entropy(source, FINEST)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from erspud.methods.evidence.overlap import shared_supports
+from erspud.methods.evidence.overlap import related_atoms, shared_supports
 from erspud.methods.synthesis.coding import AFRESH, ONWARD, Codes
 from erspud.methods.synthesis.fit import Fit
 
@@ -20,6 +20,8 @@ POWER_STEPS, REWEIGHTINGS = 3, 6
 FEWEST_USERS = 2
 # and if its squared cosine with every atom is below this. Two near copies of an atom push each other astray.
 DISTINCT = 0.7
+# An axis is an atom if it has this share of a typical atom's uses, and a length in this range of its length.
+COMMON, WEAKEST, STRONGEST = 0.7, 0.1, 1.4
 
 
 class Limits(NamedTuple):
@@ -42,12 +44,17 @@ def prune(fit: Fit, limits: Limits, rng: np.random.Generator) -> np.ndarray:
     # An atom also makes the choice of every other a little dearer.
     fees = fit.fees(uses) + 2 * uses.mean() + 1
     proofs = PROOF * fit.coder.prices[:m] * uses
+    proofs[_dense(uses, len(codes.sizes))] = np.inf
     variances = np.maximum(codes.energies / np.maximum(fit.freedom, 1), 1)
 
     atoms = np.repeat(np.arange(m), np.minimum(uses, SCREENED))
     rows = users.indices[users.indptr[atoms] + rng.integers(uses[atoms])].astype(np.int64)
     losses = _code_without(fit, rows, atoms)[1] / (variances[rows] if m > unproved else 1)
-    worth = np.bincount(atoms, losses, m) * np.maximum(uses / SCREENED, 1) / (fees + proofs * (m > unproved))
+    worth = (
+        np.bincount(atoms, losses, m)
+        * np.maximum(uses / SCREENED, 1)
+        / (fees + (proofs if m > unproved else 0))
+    )
 
     kept, recoded = np.ones(m, bool), np.zeros(len(codes.sizes), bool)
     for atom in np.argsort(worth):
@@ -74,6 +81,23 @@ def _code_without(fit: Fit, rows: np.ndarray, atoms: np.ndarray) -> tuple[Codes,
     return codes, np.minimum(codes.costs, ceilings) - before
 
 
+def _dense(uses: np.ndarray, samples: int) -> np.ndarray:
+    """The atoms that far more samples use than most. They stand for a mean or for correlated noise."""
+    return uses > max(0.4 * samples, 2 * np.median(uses))
+
+
+def is_mixed(fit: Fit) -> bool:
+    """Whether some atom is used with another column, by far more samples than most, or in larger supports."""
+    m, n = fit.atoms.shape
+    X = fit.codes.matrix(m + n)[~fit.unexplained]
+    uses, sizes = np.bincount(X.indices, minlength=m)[:m], np.diff(X.indptr)
+    if not len(sizes) or _dense(uses, len(sizes)).any():
+        return True
+    means = np.bincount(X.indices, np.repeat(sizes, sizes), m)[:m] / np.maximum(uses, 1)
+    deviations = (means - np.median(means)) * np.sqrt(uses) / max(sizes.std(), 0.5)
+    return bool(deviations.max() > 4 or related_atoms(X.T)[:m].any())
+
+
 def shear(fit: Fit) -> bool:
     """Add to each atom the multiples of other columns that most of its samples use beside it.
 
@@ -84,6 +108,8 @@ def shear(fit: Fit) -> bool:
     uses, signs = np.diff(X.indptr)[:m, None], X.sign()
     agreements = np.abs((signs[:, :m].T @ signs).toarray())
     np.fill_diagonal(agreements, 0)
+    if fit.codes.missing.size:  # an error can show only where the entry is observed
+        uses = uses - np.hstack([np.zeros((m, m)), abs(signs[:, :m]).T @ fit.codes.missing])
     together = 2 * agreements > uses + np.sqrt(uses) + 2
     shares = (together * agreements / np.maximum(uses, 1)).max(axis=0)
     moved = np.zeros(m + n, bool)
@@ -91,7 +117,10 @@ def shear(fit: Fit) -> bool:
         if not moved[other]:
             atoms = np.flatnonzero(together[:, other])
             both = X[:, np.r_[other, atoms]]
-            both = both[np.unique(both.indices[both.indptr[1] :])].toarray()
+            rows = np.unique(both.indices[both.indptr[1] :])
+            if other >= m and fit.codes.missing.size:
+                rows = rows[~fit.codes.missing[rows, other - m]]
+            both = both[rows].toarray()
             ratios = _robust_regression(both[:, 1:], both[:, 0])
             fit.atoms[atoms] += np.outer(ratios * fit.lengths[atoms], fit.coder.columns[other] * fit.noise)
             moved[atoms] = True
@@ -128,8 +157,8 @@ def _robust_regression(predictors: np.ndarray, response: np.ndarray) -> np.ndarr
 
 
 def propose(fit: Fit, kept: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """New atoms: up to `count` directions in which the residuals are heavy-tailed, and axes in common use."""
-    codes, (m, n) = fit.codes, fit.atoms.shape
+    """New atoms: up to `count` directions in which the residuals are heavy-tailed."""
+    codes, m = fit.codes, len(kept)
     atoms, weights = fit.coder.columns[:m][kept], fit.weights()
     residuals = (codes.residuals * np.sqrt(weights / fit.variance)[:, None]).astype(np.float32)
     chances = np.minimum(codes.costs, fit.ceilings) ** 2 * weights + 1e-300
@@ -139,16 +168,24 @@ def propose(fit: Fit, kept: np.ndarray, count: int, rng: np.random.Generator) ->
         directions = _unit((scores * scores * scores) @ residuals)
     price = np.median(fit.coder.prices[:m][kept])
     directions = directions[(np.square(directions @ codes.residuals.T) > price / 2) @ weights > FEWEST_USERS]
-
-    if len(atoms) < n:
-        # An atom that lies along an axis leaves no residual, since it passes for gross errors.
-        uses = np.bincount(codes.matrix(m + n).indices, minlength=m + n)
-        common = uses[m:] > np.median(uses[:m][kept]) / 2 + FEWEST_USERS
-        directions = np.vstack([fit.coder.columns[m:][common][: n - len(atoms)], directions])
     new = np.square(directions @ atoms.T).max(axis=1) < DISTINCT
     new &= ~np.tril(np.square(directions @ directions.T) * new > DISTINCT, -1).any(axis=1)
     return directions[new] * np.median(fit.lengths[:m][kept]) * fit.noise
 
 
+def common_axes(fit: Fit) -> np.ndarray:
+    """The axes that are used about as often and as strongly as atoms, and so are no gross errors."""
+    m, n = fit.atoms.shape
+    X = fit.codes.matrix(m + n)[~fit.unexplained]
+    uses = np.bincount(X.indices, minlength=m + n)
+    lengths = np.sqrt(np.bincount(X.indices, X.data**2, m + n) / np.maximum(uses, 1))
+    shares = uses[:m] / max(uses[:m].sum(), 1)
+    typical, strengths = shares @ uses[:m], lengths[m:] / (shares @ lengths[:m] + 1e-300)
+    common = uses[m:] > max(COMMON * typical, 0.02 * X.shape[0], 5)
+    gross = (strengths > STRONGEST) & (uses[m:] < 3 * typical)
+    return (np.diag(lengths[m:]) * fit.noise)[common & (strengths > WEAKEST) & ~gross]
+
+
 def _unit(rows: np.ndarray) -> np.ndarray:
+    rows = rows / (np.abs(rows).max(axis=1, keepdims=True) + 1e-30)
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)

@@ -13,8 +13,6 @@ from numba import njit
 REFIT = -1.0  # least squares and elimination alone
 EXTEND = 2.0  # selects from the residual itself, and so finds coefficients too small for single precision
 
-# A column's index travels in the low bits of its gain, since a plain maximum vectorises.
-MAX_COLUMNS = 2**15
 # The least squared distance of a unit column from the span of a support, in each precision.
 INDEPENDENT_SINGLE, INDEPENDENT_DOUBLE = 2e-5, 1e-10
 # Gains below these shares of a sample's energy are rounding.
@@ -95,6 +93,10 @@ def pursue(
                     residual[i] -= x[place] * columns[column, i]
             for i in range(n):
                 energy += residual[i] * residual[i]
+            if 1 < energy < ROUNDING_DOUBLE * total:  # of an entry far larger than the others
+                energy = 0.0
+                for i in range(n):
+                    residual[i] = 0
             if cost + energy < costs[j]:
                 sizes[j], energies[j], costs[j], volumes[j] = size, energy, cost + energy, volume
                 for place in range(size):
@@ -127,7 +129,10 @@ def _select(
     pull, left, gains = basis[room], basis[room + 1], basis[room + 2]
     for i in range(count):
         left[i] = 1
-    energy = 1.0
+    # A column's index travels in the low bits of its gain, since a plain maximum vectorises.
+    energy, span = 1.0, 1
+    while span < count:
+        span *= 2
     for size in range(limit):
         if size >= known:
             if energy <= target and target > 0:
@@ -137,8 +142,8 @@ def _select(
                 gains[i] = gain if left[i] > np.float32(INDEPENDENT_SINGLE) else np.float32(0)
             key = np.int32(0)
             for i in range(count):
-                key = max(key, np.int32(np.int32(bits[i] & np.int32(-MAX_COLUMNS)) | np.int32(i)))
-            best = key & (MAX_COLUMNS - 1)
+                key = max(key, np.int32(np.int32(bits[i] & np.int32(-span)) | np.int32(i)))
+            best = key & (span - 1)
             if gains[best] <= least or gains[best] < ROUNDING_SINGLE * weights[best]:
                 return size
             chosen[size] = best

@@ -9,6 +9,7 @@ from erspud.methods.evidence.exactness import Exactness, examine
 from erspud.methods.evidence.overlap import related_atoms
 from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.outputs import Factors
+from erspud.methods.synthesis.fit import plausible_size
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
 from erspud.methods.volume.rotation import rotate
@@ -79,7 +80,7 @@ class Search:
         stuck, W = np.flatnonzero(~self._best.clean), self._best.W.copy()
         if self._best.exact or not 0 < 2 * len(stuck) < len(W):
             return
-        for row in stuck:
+        for row in stuck.tolist():
             if (found := sparser_row(self._frame.Y, W, row, draws, self._rng)) is None:
                 return
             W[row] = found
@@ -97,12 +98,15 @@ class Search:
 
     @property
     def noiseless(self) -> bool:
-        """Whether its zeros are down to double precision and show no mixed atoms, so that no fit can gain."""
-        best = self._best
-        if len(self._Y) == 1 or (best.exact and best.noiseless):
-            return True
-        supports = best.exactness.supports
-        return best.noiseless and supports is not None and not related_atoms(sparse.csr_array(supports)).any()
+        """Whether its zeros are down to double precision, with no sign of mixed atoms or of gross errors."""
+        best, m = self._best, len(self._Y)
+        if m == 1 or not best.noiseless or (supports := best.exactness.supports) is None:
+            return m == 1
+        sizes = np.count_nonzero(supports, axis=0)
+        # One wrong entry puts every atom in its sample.
+        if sizes.max() == m > plausible_size(np.median(sizes[sizes > 0])):
+            return False
+        return best.exact or not related_atoms(sparse.csr_array(supports)).any()
 
     @property
     def limited_by_noise(self) -> bool:
