@@ -53,7 +53,8 @@ def assess(Y: np.ndarray, factors: Factors, threads: int = 1) -> Assessment:
         # Where Y is whole and nothing was set aside, the test of W Y is the stricter one.
         stricter = complete.all() and not factors.outliers.any()
         evidence = examine_codes(Y, factors, exactness.objection if stricter else "")
-        if evidence.fits and not exactness.objection:
+        # The complete samples alone could lack an atom, unless they need as many as there are features.
+        if evidence.fits and not exactness.objection and (complete.all() or len(W) == len(Y)):
             return _describe_exact(exactness, _describe_outliers(factors.outliers, Y))
         coded = _assess_codes(Y, factors, evidence)
         if coded.status == "failed" and exactness.objection:

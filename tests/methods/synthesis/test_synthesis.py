@@ -90,8 +90,9 @@ def test_positive_atoms_and_coefficients():
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_damage_is_undone_exactly_and_located(damage):
-    A, X, clean = erspud.sample(30, 0.12, 1200)
+@pytest.mark.parametrize("seed", range(3))
+def test_damage_is_undone_exactly_and_located(damage, seed):
+    A, X, clean = erspud.sample(30, 0.12, 1200, seed=seed)
     Y, damaged = damage(clean, np.random.default_rng(0))
     result = recover(Y)
     assert_exact(result, A, X)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from erspud.methods.synthesis.coding import PARTLY
+from erspud.methods.synthesis.coding import AFRESH, PARTLY
 from erspud.methods.synthesis.fit import Fit
 from erspud.methods.synthesis.pursuit import EXTEND
 
@@ -14,6 +14,9 @@ PATIENCE, MOST_ROUNDS = 2, 200
 def settle(fit: Fit) -> None:
     """Code the samples as well as many tries can."""
     fit.recode(thorough=True)
+    # A support that fits is otherwise kept, though an atom may do for less what a gross error does in it.
+    flagged = fit.codes.matrix(len(fit.lengths))[:, len(fit.atoms) :].indptr
+    fit.coder.improve(fit.codes, [AFRESH], fit.most, rows=np.flatnonzero(np.diff(flagged)))
     misfits, wasted = np.flatnonzero(fit.hard), 0
     # Selection that runs on past the true support is undone by elimination, so it gets more room.
     most = min(2 * fit.most, fit.atoms.shape[1] - 1)

@@ -56,7 +56,7 @@ class Learner:
         self._length = self._goal = np.inf
         # Doubts about the best fit: it leaves samples unexplained, or some atoms look mixed.
         self._incomplete = self._mixed = True
-        self._turn = AFRESH
+        self._turn, self._idle = AFRESH, 0  # the next start, and the attempts since the last progress
 
     @property
     def ahead(self) -> bool:
@@ -65,10 +65,9 @@ class Learner:
 
     def learn(self, restarts: int = RESTARTS) -> None:
         """Anneal for as long as there is doubt and progress."""
-        idle = 0
         for _ in range(1 + restarts):
-            fit = self._fit
-            if idle == 2 or (self.ahead and not self._mixed and (idle or not self._incomplete)):
+            fit, idle = self._fit, self._idle
+            if idle >= 2 or (self.ahead and not self._mixed and (idle or not self._incomplete)):
                 return
             # An attempt that ends behind, with much noise, shows that the data is not of this model.
             if fit is not None and self._turn and not self.ahead and fit.level > WARM:
@@ -80,7 +79,8 @@ class Learner:
             else:
                 fit = starts.from_fit(self._samples, fit, self._turn % 3 == MELTED, self._rng)
             self._turn += 1
-            idle = 0 if self._judge(fit, self._anneal(fit)) else idle + 1
+            self._idle += 1
+            self._judge(fit, self._anneal(fit))
 
     def improve(self, linear: Factors, exact: bool = False) -> bool:
         """Take X = W Y as the rival, and as the start of a fit. If it is `exact`, rounding is all the noise.
@@ -108,8 +108,8 @@ class Learner:
         self._judge(fit)
         if self._fit is fit and not clear:
             # A rough start can leave one atom astray with no sign of it, which reheating mends.
-            self._mixed, self._turn = True, REHEATED
-        if not exact and (clear or self.ahead):
+            self._mixed, self._turn, self._idle = True, REHEATED, 0
+        if self._mixed if exact else clear or self.ahead:
             self.learn()
         return True
 
@@ -159,25 +159,28 @@ class Learner:
     def _anneal(self, fit: Fit) -> bool:
         return anneal(self._equipped(fit), self._limits(), self._goal, self._rng)
 
-    def _judge(self, fit: Fit, finished: bool = True) -> bool:
-        """Keep the fit if it is the shortest so far. Returns whether that is real progress."""
+    def _judge(self, fit: Fit, finished: bool = True) -> None:
+        """Keep the fit if it is the shortest so far."""
         fit.recode()
         if synthesis_length(fit) < self._goal + MARGIN:
             settle(fit)
         length = max(synthesis_length(fit), -np.inf if finished else self._goal)
         # Without noise, each sample that the coder happens to fit is worth a great deal.
-        progress = length < self._length - PROGRESS * max(1, abs(length))
+        if length < self._length - PROGRESS * max(1, abs(length)):
+            self._idle = 0
         if length < self._length:
             self._fit, self._length = fit, length
             self._incomplete, self._mixed = bool(fit.unexplained.sum() >= FEWEST_USES), is_mixed(fit)
-        return progress
 
     def _extended(self, fit: Fit, samples: np.ndarray) -> Fit:
         """The fit on all samples. Those that it leaves unexplained may hold atoms too rare for the subset."""
         whole = self._carried(fit, samples)
         left = self._rng.permutation(np.flatnonzero(whole.unexplained))[: len(self._samples) // 10]
         if len(left) >= FEWEST_USES:
-            enriched = np.vstack([self._samples, samples[left]])
+            ordinary = self._rng.permutation(self._samples)[
+                : SAMPLES_PER_ATOM * len(fit.atoms) + 5 * len(left)
+            ]
+            enriched = np.vstack([ordinary, samples[left]])
             known = self._carried(fit, enriched)
             found = starts.from_fit(enriched, known, True, self._rng)
             if self._anneal(found):

@@ -41,8 +41,9 @@ def prune(fit: Fit, limits: Limits, rng: np.random.Generator) -> np.ndarray:
     codes, (m, n), (fewest, most, unproved) = fit.codes, fit.atoms.shape, limits
     users = codes.matrix(m + n).tocsc()
     uses = np.diff(users.indptr)[:m]
-    # An atom also makes the choice of every other a little dearer.
-    fees = fit.fees(uses) + 2 * uses.mean() + 1
+    # Prices take every atom to be equally common. This is what saying where a rarer one is used costs more.
+    shares = np.minimum((uses + 1) / (uses.mean() + 1), 1)
+    fees = fit.fees(uses) + 2 * (uses.mean() + 1) * shares * (1 - np.log(shares))
     proofs = PROOF * fit.coder.prices[:m] * uses
     proofs[_dense(uses, len(codes.sizes))] = np.inf
     variances = np.maximum(codes.energies / np.maximum(fit.freedom, 1), 1)
@@ -180,7 +181,7 @@ def common_axes(fit: Fit) -> np.ndarray:
     uses = np.bincount(X.indices, minlength=m + n)
     lengths = np.sqrt(np.bincount(X.indices, X.data**2, m + n) / np.maximum(uses, 1))
     shares = uses[:m] / max(uses[:m].sum(), 1)
-    typical, strengths = shares @ uses[:m], lengths[m:] / (shares @ lengths[:m] + 1e-300)
+    typical, strengths = shares @ uses[:m], lengths[m:] / (shares @ lengths[:m] + 1e-100)
     common = uses[m:] > max(COMMON * typical, 0.02 * X.shape[0], 5)
     gross = (strengths > STRONGEST) & (uses[m:] < 3 * typical)
     return (np.diag(lengths[m:]) * fit.noise)[common & (strengths > WEAKEST) & ~gross]
