@@ -20,6 +20,23 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def run_parts(
+    parts: Mapping[str, Callable[[argparse.Namespace], None]], options: argparse.ArgumentParser
+) -> None:
+    """Run the parts of a benchmark of `recover` that the command names; by default all but the last."""
+    import erspud
+    from erspud.threads import library_threads
+
+    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts)[:-1])
+    options.add_argument("--threads", type=int, default=1)
+    arguments = options.parse_args()
+    for level in (0, 0.01):
+        erspud.recover(erspud.sample(10, 0.2, 200, noise=level)[2])  # loads the kernels
+    with library_threads(arguments.threads):
+        for name in arguments.parts:
+            parts[name](arguments)
+
+
 def timed(call: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
     """The least wall time in seconds over `repeats` calls, and the last result."""
     times = []

@@ -1,6 +1,5 @@
 """Speed and accuracy of `erspud.recover`, status included, against its targets and its peers."""
 
-import argparse
 import io
 import resource
 import time
@@ -9,12 +8,11 @@ from math import ceil, log
 from statistics import median
 
 import numpy as np
-from harness import parser, print_table, timed
+from harness import parser, print_table, run_parts, timed
 
 import erspud
 from erspud.methods.running import run_method, warm_up
 from erspud.model.seeds import method_stream
-from erspud.threads import library_threads
 
 PEERS = {"fastica": 1, "spams": 1, "picard": 5}  # how many times as fast we mean to be
 WELL_CONDITIONED = {"name": "ill-conditioned", "condition": 3}
@@ -151,18 +149,8 @@ def large(arguments):
 PARTS = {part.__name__: part for part in (speed, spielman, noise, precision, linear, large)}
 
 
-def main(arguments: argparse.Namespace) -> None:
-    for level in (0, 0.01):
-        erspud.recover(erspud.sample(10, 0.2, 200, noise=level)[2])  # loads the kernels
-    with library_threads(arguments.threads):
-        for name in arguments.parts:
-            PARTS[name](arguments)
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-1])
-    options.add_argument("--threads", type=int, default=1)
     options.add_argument("--trials", type=int, default=3, help="for each cell of the speed table")
     options.add_argument("--large-n", type=int, default=1000)
-    main(options.parse_args())
+    run_parts(PARTS, options)

@@ -4,18 +4,15 @@ It is never told the noise, the sparsity or which entries are bad. The oracle is
 and the sound entries.
 """
 
-import argparse
 import resource
 from statistics import median
 
 import numpy as np
-from harness import parser, print_table, timed
+from harness import parser, print_table, run_parts, timed
 
 import erspud
-from erspud.methods.running import run_method
-from erspud.model.seeds import method_stream, stream
+from erspud.model.seeds import stream
 from erspud.scoring import oracle
-from erspud.threads import library_threads
 
 OVERCOMPLETE = [(20, 50, 3, 1500), (20, 50, 7, 3000), (64, 128, 12, 3100), (64, 256, 8, 7100)]
 PENALTIES = (0.02, 0.03, 0.05, 0.1, 0.2)
@@ -183,16 +180,7 @@ def large(arguments):
 PARTS = {part.__name__: part for part in (noise, damage, overcomplete, dense, large)}
 
 
-def main(arguments: argparse.Namespace) -> None:
-    run_method("auto", erspud.sample(10, 0.2, 200, noise=0.01)[2], method_stream(0, 0))  # loads the kernels
-    with library_threads(arguments.threads):
-        for name in arguments.parts:
-            PARTS[name](arguments)
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS)[:-1])
-    options.add_argument("--threads", type=int, default=1)
     options.add_argument("--trials", type=int, default=20)
-    main(options.parse_args())
+    run_parts(PARTS, options)

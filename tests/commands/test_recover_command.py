@@ -122,3 +122,17 @@ def test_mistakes_get_one_line_and_write_nothing(recover, arguments, message):
     assert message in error
     assert "\n" not in error
     assert not list(Path().iterdir())
+
+
+def test_a_table_with_empty_cells_gross_errors_and_more_atoms_than_features(recover):
+    A, _, Y = sample(16, None, 1500, m=24, k=2, masked=0.1, outliers=0.01)
+    pd.DataFrame(Y.T, columns=[f"sensor {letter}" for letter in "abcdefghijklmnop"]).to_csv(
+        "Y.csv", index=False
+    )
+    code, printed = recover("Y.csv", "-o", "out.nc", "--plot")
+    assert code == 0
+    for expected in (f"{np.isnan(Y).sum():,} of the entries", "Rank      24", "Status    exact", "set aside"):
+        assert expected in printed
+    result = xr.load_dataset("out.nc")
+    assert relative_error(result["A"].to_numpy(), A) < 1e-9
+    assert result["outliers"].mean() == pytest.approx(0.009, rel=0.3)

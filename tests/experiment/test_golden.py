@@ -99,6 +99,14 @@ def test_method(method, tmp_path):
     check(f"method {method}", task.files["score"], numbers, rel=0.05 if "peers." in entry.module else 1e-6)
 
 
+@pytest.mark.parametrize("changes", [{"m": 20}, {"masked": 0.2}, {"outliers": 0.03}], ids=str)
+def test_auto_off_the_clean_model(changes, tmp_path):
+    cell = EASY._replace(**{"n": 12, "m": 12, "p": 800, "theta": 0.1, "noise": 0.02} | changes)
+    task = Task(cell, 1, range(1), "auto")
+    score = compute(task, "score", tmp_path)
+    check(f"method auto, {changes}", task.result, [score["error"].item(), score["status"][0]], rel=0.05)
+
+
 @pytest.mark.parametrize("cell", [HARD, EASY._replace(m=6, noise=1e-4)], ids=["hard", "noisy"])
 def test_solve_greedy_and_score_where_recovery_is_not_exact(cell, tmp_path, request):
     name, task = request.node.callspec.id, Task(cell, 1, range(1), "all-pairs")

@@ -110,6 +110,7 @@ def test_a_failure_can_be_stored(tmp_path):
         ({"method": "volum"}, "did you mean 'volume'"),
         ({"restart": 2}, "unknown option"),
         ({"rank": 9, "method": "volume"}, "volume cannot learn more atoms than features"),
+        ({"rank": 6000}, "rank = 6,000 is over the limit"),
         ({"seed": -1}, "seed = -1"),
         ({"threads": 0}, "threads = 0"),
         ({"transform": "fft"}, "unknown transform"),
@@ -127,3 +128,5 @@ def test_too_few_samples_and_too_many_features(problem, monkeypatch):
     monkeypatch.setattr(recovery, "MAX_DIMENSION", 7)
     with pytest.raises(erspud.InputError, match="over the limit of 7"):
         erspud.recover(problem[2])
+    with pytest.raises(erspud.InputError, match="missing entries and 8 features"):
+        erspud.recover(np.where(np.eye(8, 7), np.nan, problem[2][:, :7]))

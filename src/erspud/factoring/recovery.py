@@ -11,7 +11,7 @@ import xarray as xr
 
 from erspud.errors import InputError
 from erspud.factoring.transforms import find_offset, prepare, sources
-from erspud.matrices.arrays import as_matrix, check_samples
+from erspud.matrices.arrays import MAX_ENTRIES, as_matrix, check_samples
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
@@ -158,14 +158,11 @@ def recover(
             f"offset = {offset!r} must be True or False; subtract a known offset from Y yourself"
         )
     matrix = as_matrix(Y)
-    if min(matrix.shape) > MAX_DIMENSION:
-        raise InputError(
-            f"Y is {matrix.shape[0]:,} × {matrix.shape[1]:,}, and its shorter side is over the limit of "
-            f"{MAX_DIMENSION:,}; project the features on their leading principal components first"
-        )
     data = np.asarray(matrix, dtype=float)
+    missing = bool(np.isnan(data).any())
+    _check_size(*data.shape, checked.rank or 0, missing)
     check_samples(data, checked.rank)
-    check_capable(method, (checked.rank or 0) > len(data), bool(np.isnan(data).any()))
+    check_capable(method, (checked.rank or 0) > len(data), missing)
 
     b = find_offset(data, transform, checked.rank, threads) if offset else None
     prepared = prepare(data, False if b is None else b, transform)
@@ -189,3 +186,21 @@ def recover(
         matrix.coords,
         Encoder.of(factors, np.nan_to_num(assessment.diagnostics["zero_level"]).max(initial=0), k),
     )
+
+
+def _check_size(n: int, p: int, rank: int, missing: bool) -> None:
+    limit = f"over the limit of {MAX_DIMENSION:,}"
+    if min(n, p) > MAX_DIMENSION:
+        raise InputError(
+            f"Y is {n:,} × {p:,}, and its shorter side is {limit}; "
+            "project the features on their leading principal components first"
+        )
+    if missing and n > MAX_DIMENSION:
+        raise InputError(f"Y has missing entries and {n:,} features, {limit}; drop some features or samples")
+    if rank > MAX_DIMENSION:
+        raise InputError(f"rank = {rank:,} is {limit}")
+    if rank * p > MAX_ENTRIES:
+        raise InputError(
+            f"X would be {rank:,} × {p:,}, over the limit of {MAX_ENTRIES:,} entries; "
+            "recover from a subset of the samples, and encode the rest in parts"
+        )

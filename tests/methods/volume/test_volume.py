@@ -41,6 +41,11 @@ def test_recovers_the_atoms_and_the_support(model):
         np.testing.assert_allclose(found.A @ found.X, Y, atol=1e-9)
 
 
+def test_a_faint_leak_between_two_rows_is_not_left_in():
+    A, _, Y = erspud.sample(60, None, 1229, k=2, seed=77682, trial=1)
+    assert erspud.relative_error(erspud.recover(Y, threads=1).A, A) < 1e-12
+
+
 def test_each_row_solves_its_own_program():
     Y = erspud.sample(8, 0.35, 150)[2]
     found = volume(Y)

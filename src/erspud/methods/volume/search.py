@@ -19,8 +19,8 @@ from erspud.methods.volume.vertices import sparser_row
 
 # The level of a row's zeros, relative to the row, that is clearly apart from its nonzeros.
 CLEAN = 3e-3
-# Zeros within this factor of double-precision rounding hold no noise to fit.
-ROUNDING = 100
+# Zeros within this factor of double-precision rounding hold no noise to fit; nor does so faint a leak.
+ROUNDING, FAINTEST_LEAK = 100, 1e-11
 # Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
 
@@ -162,6 +162,13 @@ class Search:
         if clean.all():
             # The test tells a search under slight noise just as well that it may stop.
             exactness = examine(self._Y, W, self._threads, precision=1.0, hasty=noiseless)
+        if noiseless and exactness.supports is not None:
+            # A faint leak of one source into another is among the nonzeros of a snap, and the test's zeros.
+            supports = exactness.supports
+            odd = self._frame.Y.shape[1] - snapped.zeros > np.count_nonzero(supports, axis=1) + 1
+            S = np.abs(W[odd] @ self._Y)
+            leaks = (S * ~supports[odd]).max(axis=1) / S.max(axis=1)
+            noiseless = bool(np.all(leaks < np.maximum(FAINTEST_LEAK, ROUNDING * snapped.floors[odd])))
         cost = _cost(self._frame, W) if exactness.objection else -np.inf
         if cost < self._cost:
             self._best, self._cost = Attempt(W, clean, noiseless, exactness), cost
