@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from erspud.factoring.recovery import recover
 from erspud.methods.table import METHODS
-from erspud.threads import library_threads, thread_count
 
 _MISSING = {"ensure_all_finite": "allow-nan"}
 
@@ -94,8 +93,7 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False, **_MISSING)
         samples = X.toarray() if sparse.issparse(X) else X
-        with library_threads(threads := thread_count(self.threads)):
-            return self._encoder((samples - self.offset_).T, threads)[0].T
+        return self._encoder((samples - self.offset_).T, self.threads)[0].T
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The samples that the codes X, of shape (samples, n_components_), stand for."""

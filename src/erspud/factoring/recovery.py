@@ -19,7 +19,7 @@ from erspud.methods.status import DIAGNOSTICS, Status, assess
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.table import SynthesisOptions, check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
-from erspud.threads import library_threads, thread_count
+from erspud.threads import thread_count
 
 # Time grows as the cube of this: at the limit, with the samples that it needs, a run takes hours.
 MAX_DIMENSION = 5000
@@ -76,8 +76,7 @@ class Recovery:
             raise InputError("the features of Y have other labels than the atoms', or another order")
         data, transform = np.asarray(matrix, dtype=float), self.settings["transform"]
         prepared = prepare(data, False if self.offset is None else self.offset, transform)
-        with library_threads(threads := thread_count(threads)):
-            X = self.encoder(prepared, threads)[0]
+        X = self.encoder(prepared, threads)[0]
         return sources(data, Factors(self.A, X, self.W), transform, self.offset) if transform else X
 
     def to_xarray(self) -> xr.Dataset:

@@ -37,4 +37,4 @@ def approximate(Y: np.ndarray, m: int, k: int, rng: np.random.Generator, threads
         idle = np.flatnonzero(uses[:m] < IDLE * uses[:m].mean())[: np.count_nonzero(codes.energies)]
         atoms[idle] = codes.residuals[np.argsort(-codes.energies)[: len(idle)]]
     A = atoms.T / np.linalg.norm(atoms, axis=1)
-    return Factors.from_dictionary(Y, A, sparse_codes(A, np.nan_to_num(Y), k, observed=~missing))
+    return Factors.from_dictionary(Y, A, sparse_codes(A, Y, k))

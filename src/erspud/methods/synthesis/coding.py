@@ -158,12 +158,11 @@ def sparse_codes(
     """Codes X, (atoms, p), with D X ≈ Y and at most `most` nonzeros a column.
 
     A column takes no more atoms once the root mean square of its residual is down to `residual`.
-    Where `observed` (boolean, shaped like Y) is given, only those entries are fitted.
+    Only the entries that are `observed` (boolean, shaped like Y) are fitted: by default, all but NaN.
     """
+    observed, Y = ~np.isnan(Y) if observed is None else observed, np.nan_to_num(Y)
     m, unit = D.shape[1], np.abs(Y).max() or 1.0
-    codes = Codes.empty(
-        (Y if observed is None else Y * observed).T / unit, None if observed is None else ~observed.T
-    )
+    codes = Codes.empty((Y * observed).T / unit, ~observed.T)
     coder = free_coder(D.T, codes)
     coder.improve(codes, [AFRESH], most, enough=(residual / unit) ** 2)
     return codes.matrix(m).T.toarray() * (unit / np.maximum(coder.lengths[:, None], 1e-150))

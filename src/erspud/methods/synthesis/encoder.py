@@ -9,12 +9,14 @@ from erspud.methods.synthesis.coding import sparse_codes
 from erspud.methods.synthesis.encoding import least_squares, read_codes, settle
 from erspud.methods.synthesis.fit import plausible_size
 from erspud.methods.synthesis.starts import from_atoms
+from erspud.threads import library_threads, thread_count
 
 # A sample that the old noise leaves dense is coded again under each of these, relative to a feature.
 NOISE_LEVELS = (1e-11, 1e-7, 1e-5, 1e-3)
 ERROR_ODDS = 1e3  # against a gross error in an entry of a new sample
 # Samples at a time, as entries, so that memory does not grow with their number.
 CHUNK = 2**22
+ENOUGH_SAMPLES = 20_000  # to measure the sizes of coefficients and of supports
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,10 @@ class Encoder:
     @classmethod
     def of(cls, factors: Factors, zero_level: float = 0.0, k: int | None = None) -> "Encoder":
         """`zero_level` stands in for the noise, if the method did not measure it."""
-        A, X = factors.A, factors.X[:, :: 1 + factors.X.shape[1] // 20_000]
+        some = slice(None, None, 1 + factors.X.shape[1] // ENOUGH_SAMPLES)
+        A, X = factors.A, factors.X[:, some]
         if factors.outliers is not None:
-            X = X[:, ~factors.outliers[:, :: 1 + factors.X.shape[1] // 20_000].all(axis=0)]
+            X = X[:, ~factors.outliers[:, some].all(axis=0)]
         used, norms = X != 0, np.sqrt(np.einsum("ij,ij->i", X, X))
         sizes = np.where(
             norms > 0, norms / np.sqrt(np.maximum(used.sum(axis=1), 1)), norms.max(initial=0) or 1
@@ -46,15 +49,20 @@ class Encoder:
         most = 0 if dense else plausible_size(float(np.median(supports)))
         return cls(A, factors.W, sizes, scales, np.maximum(noise, NOISE_LEVELS[0]), most, k)
 
-    def __call__(self, Y: np.ndarray, threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, Y: np.ndarray, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
         """The codes (m × p) of Y, which may have NaN for missing entries, and the entries set aside."""
-        (n, p), m, missing = Y.shape, len(self.W), np.isnan(Y)
+        count = thread_count(threads)
+        with library_threads(count):
+            return self._encode(Y, count)
+
+    def _encode(self, Y: np.ndarray, threads: int) -> tuple[np.ndarray, np.ndarray]:
+        (n, p), m = Y.shape, len(self.W)
         aside = np.zeros((n, p), bool)
         if self.k:
-            return sparse_codes(self.A, np.nan_to_num(Y), self.k, observed=~missing), aside
+            return sparse_codes(self.A, Y, self.k), aside
         atoms = (self.A * self.sizes).T / self.scales
         if not self.most:
-            X, damaged = self.W @ Y, missing.any(axis=0)
+            X, damaged = self.W @ Y, np.isnan(Y).any(axis=0)
             X[:, damaged] = (least_squares(atoms, Y.T[damaged] / self.scales) * self.sizes).T
             return X, aside
         X = np.empty((m, p))
