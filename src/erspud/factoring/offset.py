@@ -13,8 +13,8 @@ import numpy as np
 from erspud.l1.whitening import whiten
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.outputs import Factors
-from erspud.methods.rank import estimate_rank
-from erspud.methods.running import MOST_FITTED_FEATURES, rank_of, reduce, run_method
+from erspud.methods.running import MOST_FITTED_FEATURES, run_method
+from erspud.methods.subspace import find_subspace
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 from erspud.model.seeds import method_stream
@@ -66,15 +66,15 @@ def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
     mean = Y.mean(axis=1)
     centred = Y - mean[:, None]
     # Far from the origin, the rounding of Y would pass for extra rank once the mean is gone.
-    m = rank or min(estimate_rank(centred), len(basis) - 1)
+    m = rank or min(find_subspace(centred).rank, len(basis) - 1)
     rng = method_stream(0, 0)
     best, least, atoms = mean, np.inf, None
 
     def by_volume(data: np.ndarray) -> np.ndarray:
-        reduced, lift = reduce(data, rank_of(data, m))
-        search = Search(reduced, rng, threads)
+        subspace = find_subspace(data, m)
+        search = Search(subspace.reduced, rng, threads)
         search.attempt()
-        return lift(search.factors()).W
+        return subspace.lift(search.factors()).W
 
     def starts() -> Iterator[np.ndarray]:
         # Differences of samples have no offset, whatever the sources' means, but nearly twice their density.

@@ -16,6 +16,7 @@ from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
+from erspud.methods.subspace import count_for_share
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.table import SynthesisOptions, check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
@@ -159,11 +160,12 @@ def recover(
     matrix = as_matrix(Y)
     data = np.asarray(matrix, dtype=float)
     missing = bool(np.isnan(data).any())
-    _check_size(*data.shape, checked.rank or 0, missing)
-    check_samples(data, checked.rank)
-    check_capable(method, (checked.rank or 0) > len(data), missing)
+    rank = count_for_share(data, checked.rank) if isinstance(checked.rank, float) else checked.rank
+    _check_size(*data.shape, rank or 0, missing)
+    check_samples(data, rank)
+    check_capable(method, (rank or 0) > len(data), missing)
 
-    b = find_offset(data, transform, checked.rank, threads) if offset else None
+    b = find_offset(data, transform, rank, threads) if offset else None
     prepared = prepare(data, False if b is None else b, transform)
     factors = greedy(prepared, run_method(method, prepared, method_stream(seed, 0), threads, **options))
     assessment = assess(prepared, factors, threads)

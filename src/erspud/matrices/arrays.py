@@ -66,9 +66,11 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
         )
 
 
-def check_samples(Y: np.ndarray, rank: int | None = None, source: str = "Y") -> None:
+def check_samples(Y: np.ndarray, rank: int | float | None = None, source: str = "Y") -> None:
     """Refuse a Y with no more samples than atoms: its own columns would factor it."""
     n, p = Y.shape
+    if isinstance(rank, float) and p > 1:
+        return  # a share of the variance about the mean takes fewer directions than there are samples
     if p > max(n, rank or 0):
         return
     # Missing entries hide a low rank, which must then be given.

@@ -12,7 +12,8 @@ from erspud.methods.evidence.codes import enough_complete, examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.outputs import Factors
-from erspud.methods.running import rank_of, reduce, run_method
+from erspud.methods.running import run_method
+from erspud.methods.subspace import Subspace, find_subspace
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
@@ -26,13 +27,16 @@ DRAWS, VERTEX_ATOMS, VERTEX_SAMPLES = 60_000, 16, 1000
 NEARLY_ALL = 0.9
 
 
-def run(Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None) -> Factors:
+def run(
+    Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None, subspace: Subspace | None = None
+) -> Factors:
     """`volume`, `very-sparse`, `synthesis`, and then restarts of `volume` and `adaptive-pairs`."""
     if (rank or 0) > len(Y):
         return synthesis.run(Y, rng, threads, rank)
     if not (complete := ~np.isnan(Y).any(axis=0)).all():
         return _with_missing_entries(Y, complete, rng, threads, rank)
-    reduced, lift = reduce(Y, rank_of(Y, rank))
+    subspace = subspace or find_subspace(Y, rank)
+    reduced, lift = subspace.reduced, subspace.lift
     search = Search(reduced, rng, threads)
     search.attempt()
     _offer(search, "very-sparse", reduced, rng, threads)

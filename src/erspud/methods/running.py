@@ -1,23 +1,20 @@
 """Run any method on any Y: check its options, reduce Y to its rank, and map the answer back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-import scipy.linalg
 
-from erspud.errors import InputError
-from erspud.l1.whitening import principal_directions, whiten
+from erspud.l1.whitening import whiten
 from erspud.methods.outputs import Candidates, Factors
-from erspud.methods.rank import estimate_rank
+from erspud.methods.subspace import Subspace, count_for_share, find_subspace
 from erspud.methods.table import ProgramOptions, check_capable, resolve_method
 from erspud.model.sampling import sample
 from erspud.model.seeds import method_stream
 from erspud.threads import library_threads
 
-Output = TypeVar("Output", Candidates, Factors)
 _AUGMENT_OPTIONS = ("rectangular", "theta", "values")
 # With more features than this, even a method that takes Y as it is gets the span of its principal directions.
 MOST_FITTED_FEATURES = 512
@@ -26,36 +23,49 @@ MOST_FITTED_FEATURES = 512
 def run_method(
     name: str, Y: np.ndarray, rng: np.random.Generator, threads: int = 1, **options: Any
 ) -> Candidates | Factors:
-    """The method's candidates or factors for Y (n × p). A failure is returned, not raised."""
+    """The method's candidates or factors for Y (n × p). A failure is returned, not raised.
+
+    Beside the method's options, `subspace` may be `find_subspace(Y, rank)`, if the caller has it already.
+    """
+    subspace: Subspace | None = options.pop("subspace", None)
     method, checked = resolve_method(name, options)
     run = import_module(f"erspud.methods.{method.module}").run
     own = checked.model_dump(exclude={"rank", *_AUGMENT_OPTIONS})
     Y = np.ascontiguousarray(Y, dtype=float)
     # The programs are shared among threads of the solver's own.
     with library_threads(1 if isinstance(checked, ProgramOptions) else threads):
-        overcomplete, missing = (checked.rank or 0) > len(Y), bool(np.isnan(Y).any())
+        rank = checked.rank
+        overcomplete, missing = (rank or 0) > len(Y), bool(np.isnan(Y).any())
         check_capable(name, overcomplete, missing)
         if not (np.nan_to_num(Y) if missing else Y).any():
             return Factors.failed(Y, "Y is all zeros")
-        if method.adaptive and (missing or len(Y) <= MOST_FITTED_FEATURES):
-            return run(Y, rng, threads, rank=checked.rank, **own)
-        m = rank_of(Y, None if overcomplete else checked.rank)
+        if missing:
+            rank = count_for_share(Y, rank) if isinstance(rank, float) else rank
+            return run(Y, rng, threads, rank=rank, subspace=None, **own)
+        as_it_is = method.adaptive and len(Y) <= MOST_FITTED_FEATURES
+        if as_it_is and overcomplete:
+            return run(Y, rng, threads, rank=rank, subspace=None, **own)
+        subspace = subspace or find_subspace(Y, None if overcomplete else rank)
+        m, rank = subspace.rank, subspace.rank if isinstance(rank, float) else rank
+        if as_it_is:
+            return run(Y, rng, threads, rank=rank, subspace=subspace, **own)
         if method.adaptive:
-            own["rank"] = checked.rank
+            own["rank"] = rank
+            own["subspace"] = None if overcomplete else Subspace(m, subspace.how, subspace.reduced)
         elif method.overcomplete:
-            own["atoms"] = checked.rank or m
+            own["atoms"] = rank or m
 
-        def solve(Y: np.ndarray, m: int) -> Any:
-            reduced, lift = reduce(Y, m)
-            return lift(run(reduced, rng, threads, **own))
+        def solve(subspace: Subspace) -> Any:
+            return subspace.lift(run(subspace.reduced, rng, threads, **own))
 
         if isinstance(checked, ProgramOptions) and checked.rectangular == "augment" and m < len(Y):
             from erspud.methods import augment
 
-            return augment.run(
-                Y, m, rng, lambda square: solve(square, whiten(square).rank), checked.theta, checked.values
-            )
-        return solve(Y, m)
+            def solve_square(square: np.ndarray) -> Candidates:
+                return solve(find_subspace(square, whiten(square).rank))
+
+            return augment.run(Y, m, rng, solve_square, checked.theta, checked.values)
+        return solve(subspace)
 
 
 def run_shard(
@@ -66,10 +76,12 @@ def run_shard(
 
     checked = ProgramOptions(**options)
     with library_threads(1):
-        m = rank_of(Y, checked.rank)
-        if m == 0:
+        subspace = find_subspace(Y, checked.rank)
+        if subspace.rank == 0:
             return []
-        return all_pairs.run_shard(reduce(Y, m)[0], rng, threads, shard, shards, checked.solver, checked.keep)
+        return all_pairs.run_shard(
+            subspace.reduced, rng, threads, shard, shards, checked.solver, checked.keep
+        )
 
 
 def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) -> Candidates | Factors:
@@ -80,12 +92,10 @@ def merge_shards(Y: np.ndarray, blocks: Iterable[Candidates], **options: Any) ->
     if not blocks:
         return Factors.failed(Y, "Y is all zeros")
     with library_threads(1):
-        m = blocks[0].rank
-        reduced, lift = reduce(Y, m)
+        subspace = find_subspace(Y, checked.rank)
         # Stored beside wider ones, the vectors come back padded.
-        return lift(
-            all_pairs.merge(reduced, [replace(each, W=each.W[:, :m]) for each in blocks], checked.keep)
-        )
+        blocks = [replace(each, W=each.W[:, : subspace.rank]) for each in blocks]
+        return subspace.lift(all_pairs.merge(subspace.reduced, blocks, checked.keep))
 
 
 def warm_up(name: str, **options: Any) -> None:
@@ -101,41 +111,3 @@ def warm_up(name: str, **options: Any) -> None:
     elif not isinstance(checked, ProgramOptions) or name == "adaptive-pairs":
         for Y in (exact, noisy):
             run_method(name, Y, method_stream(0, 0))
-
-
-def rank_of(Y: np.ndarray, given: int | None) -> int:
-    """The estimated rank of a finite Y, or the given one, checked."""
-    if given is None:
-        return estimate_rank(Y)
-    if given > (rank := whiten(Y).rank):
-        raise InputError(f"rank = {given} exceeds the rank of Y, which is {rank}")
-    return given
-
-
-def reduce(Y: np.ndarray, m: int) -> tuple[np.ndarray, Callable[[Any], Any]]:
-    """Y in the span of its m leading principal directions, and the map of an answer back."""
-    Y = np.ascontiguousarray(Y, dtype=float)
-    if m == len(Y):
-        return Y, lambda output: output
-    U = principal_directions(Y)[0][:, :m]
-    # The basis nearest to m of Y's own axes. In the principal one, a weak direction would look like a
-    # feature in small units, and so far more precise than it is.
-    axes = np.sort(scipy.linalg.qr(U.T, mode="r", pivoting=True)[1][:m])
-    U = U @ scipy.linalg.polar(U[axes].T)[0]
-    reduced = U.T @ Y
-
-    def lift(output: Output) -> Output:
-        if isinstance(output, Candidates):
-            return replace(output, W=output.W @ U.T)
-        # U @ A but for rounding, which would swamp a feature in small units.
-        whitening = whiten(reduced)
-        Z = whitening.Z
-        A = Y @ Z.T @ np.linalg.solve(Z @ Z.T, whitening.forward @ output.A)
-        output = replace(output, A=A, W=output.W @ U.T)
-        if output.outliers is None or output.deviations is None:
-            return output
-        # Of what was set aside, only whole samples mean anything in other coordinates.
-        outliers = np.repeat(output.outliers.all(axis=0, keepdims=True), len(Y), axis=0)
-        return replace(output, outliers=outliers, deviations=np.full(len(Y), output.deviations.mean()))
-
-    return reduced, lift

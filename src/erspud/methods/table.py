@@ -1,11 +1,14 @@
 """Every method, its options and its revision. Light to import: the Snakefile reads it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Literal
+from numbers import Real
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic_core import PydanticCustomError
 
 from erspud.errors import InputError
 from erspud.options import StrictOptions, look_up
@@ -13,8 +16,25 @@ from erspud.options import StrictOptions, look_up
 RESTARTS = 4
 
 
+def _count_or_share(given: Any) -> int | float:
+    """A whole number becomes an int, so that the type tells a count from a share."""
+    if isinstance(given, Real | str) and not isinstance(given, bool):
+        with suppress(ValueError, OverflowError):
+            number = float(given)
+            if 0 < number < 1:
+                return number
+            if number >= 1 and number.is_integer():
+                return int(number)
+    raise PydanticCustomError(
+        "rank", "must be a whole number of atoms, 1 or more, or a share of the variance between 0 and 1"
+    )
+
+
+Rank = Annotated[int | float, BeforeValidator(_count_or_share)]
+
+
 class Options(StrictOptions):
-    rank: PositiveInt | None = None  # estimated from Y unless given
+    rank: Rank | None = None  # a number of atoms or a share of the variance; estimated from Y unless given
 
 
 class ProgramOptions(Options):
@@ -85,7 +105,8 @@ class Method:
     revision: int = 1  # raise it when the method's numbers change
     needs: str | None = None  # a package of the `peers` extra
     overcomplete: bool = False  # whether it can learn more atoms than features; `run` then takes `atoms`
-    adaptive: bool = False  # whether it takes Y as it is, with missing entries; `run` then takes `rank`
+    # Whether it takes Y as it is, with missing entries. `run` then takes `rank` and `subspace`.
+    adaptive: bool = False
 
 
 METHODS = {
