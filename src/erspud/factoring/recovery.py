@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from erspud.errors import InputError
+from erspud.factoring.mne_export import to_ica
 from erspud.factoring.transforms import find_offset, prepare, sources
 from erspud.matrices.arrays import MAX_ENTRIES, as_matrix, check_samples
 from erspud.methods.greedy import greedy
@@ -79,6 +80,19 @@ class Recovery:
         prepared = prepare(data, False if self.offset is None else self.offset, transform)
         X = self.encoder(prepared, threads)[0]
         return sources(data, Factors(self.A, X, self.W), transform, self.offset) if transform else X
+
+    def to_mne(self, info: Any, picks: Any = None, units: str | dict[str, str] | None = None) -> Any:
+        """The atoms as an `mne.preprocessing.ICA`, which MNE can plot, apply and save.
+
+        Parameters
+        ----------
+        info
+            The `mne.Info` of the recording that Y came from.
+        picks, units
+            As given to `raw.get_data` for Y. Without `picks`, the channels are told from the features'
+            labels or their number. Without `units`, Y is in MNE's own, such as volts.
+        """
+        return to_ica(self, info, picks, units)
 
     def to_xarray(self) -> xr.Dataset:
         """The factors and diagnostics under the input's labels, ready for `to_netcdf`."""
