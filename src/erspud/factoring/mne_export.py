@@ -1,6 +1,6 @@
 """A recovery as an `mne.preprocessing.ICA`. See docs/mne.md.
 
-MNE divides each channel by `pre_whitener_`, subtracts `pca_mean_`, turns the data by the orthonormal
+MNE scales the channels by `pre_whitener_`, subtracts `pca_mean_`, turns the data by the orthonormal
 `pca_components_`, and applies the square `unmixing_matrix_` to the leading ones. The others pass through
 `apply` untouched, and reading a file inverts `unmixing_matrix_` again.
 """
@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.linalg
 
 from erspud.errors import InputError
 
@@ -21,8 +20,7 @@ if TYPE_CHECKING:
 
     from erspud.factoring.recovery import Recovery
 
-# How far W may be from a least-squares inverse of A, in the angle between their spans, and count as one.
-SAME_SPAN = 1e-9
+NEGLIGIBLE_SHEAR = 1e-10
 # In volts. No electrode records this much, and any recording in microvolts does.
 IMPLAUSIBLE_VOLTAGE = 1.0
 
@@ -34,6 +32,8 @@ def to_ica(
     if find_spec("mne") is None:
         raise InputError("to_mne needs the package mne; install erspud with its `mne` extra")
     import mne
+
+    from erspud.factoring.mne_ica import ExportedICA
 
     if not isinstance(info, mne.Info):
         raise InputError(f"info must be an mne.Info, such as raw.info, not {type(info).__name__}")
@@ -54,27 +54,34 @@ def to_ica(
     moments = result.X @ result.X.T / result.X.shape[1]
     types = np.array(info.get_channel_types())
     sizes = _sizes_by_type(np.einsum("ij,ij->i", A @ moments, A), types)
-    if np.linalg.matrix_rank(_unit_columns(A / sizes[:, None])) < m:
+    A, W, offset = A / sizes[:, None], W * sizes, offset / sizes
+    if np.linalg.matrix_rank(_unit_columns(A)) < m:
         raise InputError("the atoms are linearly dependent, so MNE cannot invert them; lower the rank")
     if units is None and (offset.any() or len(set(types)) > 1):
         _warn_of_microvolts(sizes[types == "eeg"])
 
-    scales = _pre_whitener(A, W, sizes)
-    A = A / scales[:, None]
-    basis = _orthonormal_basis(A)
+    basis = np.linalg.svd(_unit_columns(A))[0].T
     mixing = basis[:m] @ A
 
     # MNE refuses `n_components=1`, and a method that it does not know, only in the constructor.
-    ica = mne.preprocessing.ICA(n_components=m if m > 1 else None, verbose=False)
+    ica = ExportedICA(n_components=m if m > 1 else None, verbose=False)
     ica.method, ica.fit_params = "erspud", {"method": result.settings["method"], "status": result.status}
     ica.info, ica.ch_names = info, info["ch_names"]
     ica.current_fit, ica.reject_ = "raw", None
     ica.n_components_, ica.n_samples_, ica.n_iter_ = m, result.X.shape[1], 0
     ica.allow_ref_meg = "ref_meg" in types
-    ica.pre_whitener_ = (scales / _unit_factors(info, units))[:, None]
-    ica.pca_mean_, ica.pca_components_ = offset / scales, basis
+    scales = sizes / _unit_factors(info, units)
+    if (shear := _shear(W, basis)) is None:
+        ica.pre_whitener_, ica.pca_mean_ = scales[:, None], offset
+    else:
+        # MNE multiplies by a full matrix only if the ICA has the covariance that this whitens.
+        root = scales[:, None] * np.linalg.inv(shear)
+        ica.noise_cov = mne.Covariance(root @ root.T, ica.ch_names, [], [], ica.n_samples_, verbose=False)
+        ica.pre_whitener_, ica.pca_mean_ = shear / scales, shear @ offset
+    ica.pca_components_ = basis
     ica.pca_explained_variance_ = np.pad(np.einsum("ij,ij->i", mixing @ moments, mixing), (0, n - m))
     ica.mixing_matrix_, ica.unmixing_matrix_ = mixing, np.linalg.inv(mixing)
+    ica.source_sizes_ = np.sqrt(np.where(np.diag(moments) > 0, np.diag(moments), 1))
     ica._update_ica_names()
     return ica
 
@@ -87,8 +94,8 @@ def _channels(result: "Recovery", info: "Info", picks: Any) -> np.ndarray:
         if len(channels) != n:
             raise InputError(f"picks selects {len(channels)} channels, and Y had {n} features")
         return channels
-    labels = result.coords["feature"].to_numpy().tolist() if "feature" in result.coords else [None]
-    if all(isinstance(label, str) for label in labels):
+    labels = result.coords["feature"].to_numpy().tolist() if "feature" in result.coords else []
+    if labels and all(isinstance(label, str) for label in labels):
         return _named(info, labels)
 
     types = np.array(info.get_channel_types())
@@ -177,28 +184,18 @@ def _warn_of_microvolts(sizes: np.ndarray) -> None:
         )
 
 
-def _pre_whitener(A: np.ndarray, W: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Scales of the channels under which W is the least-squares inverse of A, as MNE's unmixing must be.
+def _shear(W: np.ndarray, basis: np.ndarray) -> np.ndarray | None:
+    """The map that fixes every atom and turns the null space of W square to them; None if it is so already.
 
-    MNE's own choice, one scale a type, is such if A is square. Otherwise the pseudo-inverse needs one
-    scale for all.
+    With fewer atoms than channels, MNE can only project orthogonally on their span, and W may weigh the
+    channels otherwise. A shear makes up for that and, unlike a scale for each channel, keeps the scalp maps.
     """
-    candidates = [sizes, np.full(len(A), sizes.max())]
-    gaps = [_gap(A / scales[:, None], W * scales) for scales in candidates]
-    return candidates[int(np.argmin(np.maximum(gaps, SAME_SPAN)))]
-
-
-def _gap(A: np.ndarray, W: np.ndarray) -> float:
-    """The sine of the widest angle between a row of W and the span of A."""
-    outside = _orthonormal_basis(A)[A.shape[1] :] @ _unit_columns(W.T)
-    return float(np.linalg.norm(outside, axis=0).max())
+    inside, outside = basis[: len(W)], basis[len(W) :]
+    slopes = np.linalg.solve(W @ inside.T, W @ outside.T)
+    if np.abs(slopes).max(initial=0) < NEGLIGIBLE_SHEAR:
+        return None
+    return np.eye(len(basis)) + inside.T @ slopes @ outside
 
 
 def _unit_columns(A: np.ndarray) -> np.ndarray:
     return A / np.maximum(np.linalg.norm(A, axis=0), np.finfo(float).tiny)
-
-
-def _orthonormal_basis(A: np.ndarray) -> np.ndarray:
-    """n × n, with leading rows that span A. Sorting and pivoting keep channels in small units accurate."""
-    order = np.argsort(-np.abs(A).max(axis=1), kind="stable")
-    return scipy.linalg.qr(A[order], pivoting=True)[0].T[:, np.argsort(order)]
