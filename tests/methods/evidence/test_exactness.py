@@ -61,7 +61,7 @@ def test_a_row_with_some_of_another_is_caught(values, multiple):
     assert found.suspects[3]
 
 
-def test_rows_that_mix_the_same_atoms_are_caught_by_their_programs():
+def test_rows_that_mix_the_same_atoms_are_caught_by_their_zeros():
     X = problem(theta=0.15, p=600)[0]
     X[:3, :6] = np.random.default_rng(0).standard_normal((3, 6))
     # Each of three mixtures vanishes on two samples of its own, so no pair of them gets any sparser.
@@ -71,7 +71,7 @@ def test_rows_that_mix_the_same_atoms_are_caught_by_their_programs():
     X[:3, 6:60] = np.random.default_rng(1).standard_normal((3, 54)) * (
         np.arange(54) % 3 != np.arange(3)[:, None]
     )
-    assert "program" in examine(X, W).objection
+    assert "traded" in examine(X, W).objection
 
 
 def test_an_inexact_answer_cannot_hide_behind_ill_conditioning():

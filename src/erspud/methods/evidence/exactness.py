@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from erspud.l1.solver import solve_l1
-from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern, count_evidence, zero_pattern
+from erspud.methods.evidence.coincidences import by_chance, tally, unconfirmed
+from erspud.methods.evidence.overlap import SUBSTANTIAL, excess_overlap
+from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern, zero_pattern
 from erspud.methods.evidence.zero_sets import ZeroSets
 from erspud.threads import library_threads
 
-ZEROS_PER_UNKNOWN = 4
 # Zeros smaller than this share of their row need no proof that they are rounding.
 NEGLIGIBLE = 1e-6
 # A refit that shrinks a row's zeros by more than this shows them to be other rows leaking in.
@@ -57,23 +58,26 @@ def examine(
     if not pattern.thresholds.all():
         return _objection(pattern.thresholds == 0, "have no entries that are zero to the data's precision")
     supports = pattern.supports()
-    zeros, parallel_groups = count_evidence(pattern, supports)
-    needed = ZEROS_PER_UNKNOWN * (m - 1)
-    if zeros.min() < needed and not parallel_groups:
-        return _objection(zeros < needed, f"have fewer than {needed} zeros, repeats aside", supports)
+    counts = tally(pattern, supports)
+    if (suspects := by_chance(counts)).any():
+        return _objection(suspects, "have no more zeros than chance gives, repeats aside", supports)
+    if (suspects := counts.uses < 2).any():
+        return _objection(suspects, "have only one nonzero, repeats aside", supports)
     indicator = supports.astype(np.float32)
     shared = indicator @ indicator.T
     if (suspects := sparser_in_pairs(pattern, supports, shared)).any():
         return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
-    if hasty and _unrelated(shared, supports.shape[1]):
+    # A row that mixes atoms covers the support of another, so the rest are spared the costlier check.
+    overlapping = excess_overlap(shared, supports.shape[1]).max(axis=1) >= SUBSTANTIAL
+    if hasty and not overlapping.any():
         return Exactness("", ~every_row, supports)
+    if (suspects := unconfirmed(pattern, supports, counts, overlapping)).any():
+        return _objection(suspects, "have zeros that could be traded for others", supports)
 
     blur = pattern.S.astype(np.float32)
     X = np.multiply(blur, indicator, out=indicator)
     blur -= X
-    zero_level = np.sqrt(
-        np.einsum("ij,ij->i", blur, blur) / (X.shape[1] - np.count_nonzero(supports, axis=1))
-    )
+    zero_level = np.sqrt(np.einsum("ij,ij->i", blur, blur) / (X.shape[1] - np.diag(shared).astype(float)))
     energies, directions = np.linalg.eigh((X @ X.T).astype(float))
     if energies[0] < 1e-5 * energies[-1]:
         return Exactness("the rows of X are all but linearly dependent", every_row)
@@ -106,13 +110,6 @@ def unexplained(Y: np.ndarray, W: np.ndarray) -> float:
         return 1.0
     S, Y = S / np.abs(S).max(axis=1, keepdims=True), Y / np.abs(Y).max()
     return float(np.linalg.norm(Y - np.linalg.lstsq(S @ S.T, S @ Y.T)[0].T @ S) / np.linalg.norm(Y))
-
-
-def _unrelated(shared: np.ndarray, p: int) -> bool:
-    """Whether no two supports overlap much more than chance, as those of rows that mix one atom would."""
-    densities = np.diag(shared)[:, None] / p
-    excess = (shared / np.diag(shared) - densities) / (1 - densities)
-    return bool((excess - np.eye(len(shared))).max() < 0.2)
 
 
 def sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Which entries of W Y are zero to the precision of the data, and how much evidence those zeros are."""
+"""Which entries of W Y are zero to the precision of the data."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,6 @@ HIGHEST_OCTAVE = -5
 LOWEST_OCTAVE = -50
 # Entries near the threshold, as a share of the zeros, beyond which there is no gap to speak of.
 GAP_DENSITY = 0.05
-# The most that parallel samples count for. Values such as ±1 allow few directions when m is small, so a
-# repeat must count for something, but a few stuck samples must not vouch for every row.
-MAX_COPIES, MAX_ATOM_COPIES = 2, 6
 
 _OCTAVES = np.arange(LOWEST_OCTAVE, 2)  # a bin holds the entries below 2**octave
 _NEARNESS = 4.0 ** -np.abs(_OCTAVES[:, None] - _OCTAVES - 0.5)
@@ -46,27 +43,6 @@ def zero_pattern(Y: np.ndarray, W: np.ndarray, precision: float) -> ZeroPattern:
     density = np.where(allowed, counts @ _NEARNESS / np.maximum(below, 1), np.inf)
     has_gap = (density.min(axis=1) <= GAP_DENSITY) & (sizes > 0)
     return ZeroPattern(S, np.where(has_gap, 2.0 ** _OCTAVES[density.argmin(axis=1)], 0.0))
-
-
-def count_evidence(pattern: ZeroPattern, supports: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Each row's zeros, and whether the atoms are the m largest groups of parallel samples.
-
-    Zero samples are dropped and parallel ones count twice at most. Only an atom's own copies count for
-    more, as far as they outnumber those of any other direction, which repeats in the data cannot explain.
-    """
-    m = len(supports)
-    rng = np.random.default_rng(0)
-    width = 8 * pattern.thresholds.max() + 1e-9
-    keys, sizes = _direction_keys(pattern.S, supports, rng.integers(2**62, size=m), rng.normal(size=m), width)
-    _, first, copies = np.unique(keys, return_index=True, return_counts=True)
-    mixed, single = sizes[first] > 1, sizes[first] == 1
-    atom_copies = supports[:, first[single]] @ copies[single]
-    rival = copies[mixed].max(initial=1)
-    credit = np.minimum(atom_copies, np.clip(atom_copies - rival + 1, MAX_COPIES, MAX_ATOM_COPIES))
-    weights = np.zeros(len(keys), np.uint8)
-    weights[first[mixed]] = np.minimum(copies[mixed], MAX_COPIES)
-    zeros = int(weights.sum()) - (supports * weights).sum(axis=1, dtype=int) + credit.sum() - credit
-    return zeros, bool(atom_copies.min() > rival)
 
 
 def _typical(scales: np.ndarray) -> float:
@@ -101,24 +77,3 @@ def _normalise_and_count(S: np.ndarray, weights: np.ndarray, counts: np.ndarray)
             octave = ((exponents[i, j] >> 52) & 2047) - 1022
             counts[i, min(max(octave - LOWEST_OCTAVE, 0), counts.shape[1] - 1)] += 1
     return sizes
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _direction_keys(
-    S: np.ndarray, supports: np.ndarray, tags: np.ndarray, probe: np.ndarray, width: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each sample that parallel samples share, and the size of its support."""
-    m, p = S.shape
-    keys, sizes = np.zeros(p, np.int64), np.zeros(p, np.int64)
-    shadows, energies = np.zeros(p), np.zeros(p)
-    for i in range(m):
-        for j in range(p):
-            value = S[i, j] * supports[i, j]
-            keys[j] += tags[i] * supports[i, j]
-            sizes[j] += supports[i, j]
-            shadows[j] += probe[i] * value
-            energies[j] += value**2
-    for j in range(p):
-        if sizes[j] > 1:
-            keys[j] += int(abs(shadows[j]) / np.sqrt(energies[j]) / width)
-    return keys, sizes
