@@ -1,8 +1,13 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
+from scipy.linalg import null_space
 
 import erspud
+from erspud.methods.evidence.coincidences import tally, unconfirmed
 from erspud.methods.evidence.exactness import examine, is_exact
+from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, zero_pattern
 
 ILL_CONDITIONED = {"name": "ill-conditioned", "condition": 1e8}
 
@@ -96,3 +101,91 @@ def test_missing_repeated_and_broken_rows():
     assert "do not explain" in examine(Y, W[:-1]).objection
     for broken in (W[:0], W[:1], np.vstack([W[:-1], W[0]]), W * np.nan, np.vstack([W[:-1], 0 * W[0]])):
         assert not is_exact(Y, broken)
+
+
+def is_the_only_sparsest(X):
+    """By every vertex: no vector of the row space is as sparse as a row that it could replace."""
+    m, p = X.shape
+    nonzeros = np.count_nonzero(X, axis=1)
+    for chosen in combinations(range(p), m - 1):
+        normals = null_space(X[:, chosen].T)
+        mixed = np.abs(normals[:, 0]) > 1e-9
+        if normals.shape[1] == 1 and mixed.sum() > 1:
+            vertex = normals[:, 0] @ X
+            if np.sum(np.abs(vertex) > 1e-9) <= nonzeros[mixed].max():
+                return False
+    return True
+
+
+def test_the_verdict_on_few_samples_is_that_of_trying_every_vertex():
+    verdicts = []
+    for seed in range(60):
+        X, Y, W = problem(4, 0.4, 13, seed=seed)
+        if np.linalg.matrix_rank(X) == 4 and np.count_nonzero(X, axis=1).min() > 1:
+            verdicts.append(is_exact(Y, W))
+            assert verdicts[-1] == is_the_only_sparsest(X)
+    assert 10 < sum(verdicts) < len(verdicts) - 10
+
+
+@pytest.mark.parametrize("theta", [0.1, 0.2, 0.4])
+def test_unconfirmed_zeros_are_those_whose_removal_lowers_the_rank(theta):
+    for seed in range(10):
+        X, Y, W = problem(10, theta, 28, seed=seed)
+        if np.linalg.matrix_rank(X) < 10:
+            continue
+        expected = [
+            any(np.linalg.matrix_rank(np.delete(zeros, j, axis=1)) < 9 for j in range(zeros.shape[1]))
+            for zeros in (X[:, row == 0] for row in X)
+        ]
+        pattern = zero_pattern(Y, W, COARSEST_PRECISION)
+        supports = pattern.supports()
+        found = unconfirmed(pattern, supports, tally(pattern, supports), np.ones(10, bool))
+        assert found.tolist() == expected
+
+
+@pytest.mark.parametrize("digits", ["%.17g", "%.8g", "%.6g"])
+@pytest.mark.parametrize(("m", "theta"), [(8, 0.5), (20, 0.25), (50, 0.2), (50, 0.7)])
+def test_one_and_a_half_zeros_for_each_atom_are_enough(m, theta, digits):
+    rng, p = np.random.default_rng(m), round(1.5 * m / (1 - theta))
+    X = rng.standard_normal((m, p)) * (rng.random((m, p)).argsort(axis=1) >= 1.5 * m)
+    A = np.linalg.qr(rng.standard_normal((m, m)))[0]
+    assert is_exact(np.char.mod(digits, A @ X).astype(float), A.T)
+
+
+def test_few_samples_are_exact_through_recover():
+    A, _, Y = erspud.sample(50, 0.1, 170)
+    result = erspud.recover(Y)
+    assert erspud.relative_error(result.A, A) < 1e-9
+    assert result.status == "exact"
+
+
+def test_a_chance_zero_is_evidence_only_at_a_fine_precision():
+    rng = np.random.default_rng(0)
+    for level, expected in [(1e-14, True), (1e-6, False)]:
+        Y = rng.uniform(0.5, 2, (2, 300)) * rng.choice([-1, 1], (2, 300))
+        Y[0, :2] = Y[1, 2:4] = level, -level
+        assert is_exact(Y, np.eye(2)) == expected
+
+
+def test_an_atom_that_is_used_once_could_be_any_other():
+    X = problem()[0]
+    X[5], X[:, 0] = 0, np.arange(12) == 5
+    found = examine(X, np.eye(12))
+    assert "only one nonzero" in found.objection
+    assert np.flatnonzero(found.suspects).tolist() == [5]
+
+
+def test_the_zeros_of_a_lattice_prove_nothing():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        X = problem(8, 0.7, 200, values="rademacher", seed=int(rng.integers(1000)))[0]
+        mixing = rng.integers(-1, 2, (8, 8))
+        assert not is_exact(X, mixing)
+        assert not is_exact((5 * rng.standard_normal((8, 300))).round(), np.eye(8))
+
+
+def test_mixtures_with_true_coincidences_are_caught_by_their_programs():
+    X = problem(7, 0.1, 1500, values="rademacher")[0]
+    # Any two rows share one atom of their three, and ±1 cancels often enough to confirm every zero.
+    W = sum(np.roll(np.eye(7), shift, axis=0) for shift in (0, 1, 3))
+    assert "program" in examine(X, W).objection

@@ -19,6 +19,8 @@ from erspud.methods.evidence.zero_pattern import ZeroPattern
 FALSE_ALARMS = 1e-3
 # A Gram matrix squares its entries, so it cannot tell smaller ones than this from zero.
 GRAM_PRECISION = 20 * EPSILON**0.5
+# Zeros can be perfect where equal nonzeros differ by their rounding.
+FINEST_TIE = EPSILON**0.5
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ def tally(pattern: ZeroPattern, supports: np.ndarray) -> Tally:
     keys, sizes = _direction_keys(pattern.S, supports, *_tags_and_probe(len(supports)), width)
     counted = _without_repeats(keys, sizes, np.argsort(keys))
     uses, largest = _uses_and_largest_zeros(pattern.S, supports, counted)
-    return Tally(counted, uses, np.count_nonzero(counted) - uses, np.maximum(largest, EPSILON))
+    zeros = np.count_nonzero(counted) - uses
+    return Tally(counted, uses, zeros, np.maximum(largest, EPSILON))
 
 
 def by_chance(counts: Tally) -> np.ndarray:
@@ -51,6 +54,23 @@ def by_chance(counts: Tally) -> np.ndarray:
     z, m = counts.zeros, len(counts.zeros)
     choices = gammaln(z + counts.uses + 1) - gammaln(z + 1) - gammaln(counts.uses + 1)
     return choices + (z - m + 1) * np.log(counts.precisions) > np.log(FALSE_ALARMS)
+
+
+def outnumbered(
+    Y: np.ndarray, W: np.ndarray, supports: np.ndarray, counts: Tally, nonzeros: np.ndarray
+) -> np.ndarray:
+    """The rows that take some other value more often than zero, beyond the m − 1 zeros that are free.
+
+    Where X has few values, such as ±1, a mixture of its rows lies on a lattice, and a coincidence is as
+    likely as a tie between two entries, whatever the precision. Every row must have passed `by_chance`.
+    """
+    spare = Y.shape[1] - nonzeros - (len(W) - 1)
+    suspects = nonzeros > spare
+    for i, row in zip(np.flatnonzero(suspects), W[suspects] @ Y, strict=True):
+        values, step = np.sort(row[supports[i]]), spare[i]
+        width = 2 * max(counts.precisions[i], FINEST_TIE) * np.median(np.abs(values))
+        suspects[i] = (values[step:] - values[: len(values) - step]).min() <= width
+    return suspects
 
 
 def unconfirmed(pattern: ZeroPattern, supports: np.ndarray, counts: Tally, rows: np.ndarray) -> np.ndarray:

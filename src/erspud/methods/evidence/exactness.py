@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from erspud.l1.solver import solve_l1
-from erspud.methods.evidence.coincidences import by_chance, tally, unconfirmed
+from erspud.methods.evidence.coincidences import by_chance, outnumbered, tally, unconfirmed
 from erspud.methods.evidence.overlap import SUBSTANTIAL, excess_overlap
 from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern, zero_pattern
 from erspud.methods.evidence.zero_sets import ZeroSets
@@ -65,6 +65,9 @@ def examine(
         return _objection(suspects, "have only one nonzero, repeats aside", supports)
     indicator = supports.astype(np.float32)
     shared = indicator @ indicator.T
+    nonzeros = np.diag(shared).astype(int)
+    if (suspects := outnumbered(Y, W, supports, counts, nonzeros)).any():
+        return _objection(suspects, "take another value as often as zero", supports)
     if (suspects := sparser_in_pairs(pattern, supports, shared)).any():
         return _objection(suspects, "stay as sparse or get sparser by adding a multiple of another", supports)
     # A row that mixes atoms covers the support of another, so the rest are spared the costlier check.
@@ -77,7 +80,7 @@ def examine(
     blur = pattern.S.astype(np.float32)
     X = np.multiply(blur, indicator, out=indicator)
     blur -= X
-    zero_level = np.sqrt(np.einsum("ij,ij->i", blur, blur) / (X.shape[1] - np.diag(shared).astype(float)))
+    zero_level = np.sqrt(np.einsum("ij,ij->i", blur, blur) / (X.shape[1] - nonzeros))
     energies, directions = np.linalg.eigh((X @ X.T).astype(float))
     if energies[0] < 1e-5 * energies[-1]:
         return Exactness("the rows of X are all but linearly dependent", every_row)
