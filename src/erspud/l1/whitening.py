@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 EPSILON = float(np.finfo(float).eps)
 # A vertex magnifies the rounding in Z by the condition number of its m − 1 defining columns.
 VERTEX_CONDITION = 1e3
 COARSEST_ROUNDING = 1e-3
+# The Gram matrix squares the spectrum, so it resolves singular values only down to this ratio.
+GRAM_LIMIT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,69 @@ def principal_directions(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.linalg.svd(triangle.T, full_matrices=False)[:2]
 
 
+def rounding_level(shape: tuple[int, ...]) -> float:
+    """The singular value, relative to the largest, that double precision cannot tell from zero."""
+    return float(8 * EPSILON * np.sqrt(max(shape)))
+
+
+def feature_scale(Y: np.ndarray) -> np.ndarray:
+    """Each feature's size as a power of two, so that dividing by it adds no rounding."""
+    return np.ldexp(1.0, np.frexp(np.maximum(Y.max(axis=1), -Y.min(axis=1)))[1] - 1)
+
+
+def gram_factor(Y: np.ndarray) -> np.ndarray:
+    """A T with T Tᵀ = Y Yᵀ and as many columns as Y has rank, for a nonzero Y with features of one scale.
+
+    It has Y's singular values and directions under any scaling of the features, and is far smaller.
+    """
+    tall = len(Y) > Y.shape[1]
+    short = Y.T if tall else Y
+    gram = short @ short.T
+    L, pivots, rank, _ = scipy.linalg.lapack.dpstrf(gram, tol=GRAM_LIMIT**2 * gram.diagonal().max(), lower=1)
+    if rank == len(short):
+        return Y if tall else np.tril(L)[np.argsort(pivots)]
+    # The pivots span the rest if Y is exactly of low rank, which spares a decomposition of all of it.
+    if rank < len(short) / 2:
+        Q = np.linalg.qr(short[pivots[:rank] - 1].T)[0]
+        T = short @ Q
+        if np.linalg.norm(short - T @ Q.T) < rounding_level(Y.shape) * np.linalg.norm(T, 2):
+            return Q @ np.asarray(np.linalg.qr(T, mode="r")).T if tall else T
+    U, singular = principal_directions(Y)
+    return (U * singular)[:, singular > rounding_level(Y.shape) * singular[0]]
+
+
+class Spectrum:
+    """The singular values of a matrix, from its Gram matrix where that resolves them."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix, self.tall = matrix, len(matrix) > matrix.shape[1]
+        self.gram = matrix.T @ matrix if self.tall else matrix @ matrix.T
+        self.values = np.sqrt(np.abs(np.linalg.eigvalsh(self.gram)[::-1]))
+        self._directions = np.empty((len(matrix), 0))
+        if self.values[-1] < GRAM_LIMIT * self.values[0]:
+            self._directions, self.values = np.linalg.svd(matrix, full_matrices=False)[:2]
+
+    def directions(self, m: int) -> np.ndarray:
+        """The m leading left singular vectors."""
+        if m <= self._directions.shape[1]:
+            return self._directions[:, :m]
+        size = len(self.gram)
+        if size > 500 and m < size / 20:
+            from scipy.sparse.linalg import eigsh
+
+            vectors = eigsh(self.gram, m, v0=np.cos(np.arange(size)))[1][:, ::-1]
+        else:
+            vectors = np.linalg.eigh(self.gram)[1][:, ::-1][:, : m if self.tall else None]
+        self._directions = self.matrix @ vectors / self.values[:m] if self.tall else vectors
+        return self._directions[:, :m]
+
+
 def whiten(Y: np.ndarray) -> Whitening:
     """Whiten a finite n × p matrix of any rank and scale."""
-    largest = np.maximum(Y.max(axis=1), -Y.min(axis=1))
-    # Powers of two, so that scaling the features adds no rounding.
-    scale = np.ldexp(1.0, np.frexp(largest)[1] - 1)[:, None]
+    scale = feature_scale(Y)[:, None]
     scaled = Y / scale
     U, singular = principal_directions(scaled)
-    rank = int(np.sum(singular > 8 * EPSILON * np.sqrt(max(Y.shape)) * singular[0]))
+    rank = int(np.sum(singular > rounding_level(Y.shape) * singular[0]))
     U, singular = U[:, :rank], singular[:rank]
     forward = (U / singular).T
     condition = float(singular[0] / singular[-1]) if rank else 1.0

@@ -73,8 +73,10 @@ def check_samples(Y: np.ndarray, rank: int | float | None = None, source: str = 
         return  # a share of the variance about the mean takes fewer directions than there are samples
     if p > max(n, rank or 0):
         return
+    from erspud.methods.subspace import find_subspace  # loads SciPy's linear algebra
+
     # Missing entries hide a low rank, which must then be given.
-    atoms = rank or (int(np.linalg.matrix_rank(np.nan_to_num(Y))) if p else 0)
+    atoms = rank or (find_subspace(np.nan_to_num(Y)).rank if p else 0)
     if p <= atoms:
         size = f"and {atoms} atoms" if atoms > n else f"of rank {atoms}"
         raise InputError(

@@ -23,7 +23,8 @@ def _count_or_share(given: Any) -> int | float:
             number = float(given)
             if 0 < number < 1:
                 return number
-            if number >= 1 and number.is_integer():
+            # 1.0 could mean one atom or all of the variance.
+            if number.is_integer() and (number > 1 or str(given) == "1"):
                 return int(number)
     raise PydanticCustomError(
         "rank", "must be a whole number of atoms, 1 or more, or a share of the variance between 0 and 1"

@@ -42,7 +42,9 @@ def dictionary_token(choice: Choice, files: UserFiles) -> str:
     return _built_in("dictionary", *_name_and_options("dictionary", choice), DICTIONARIES)
 
 
-def method(choice: Choice, files: UserFiles, rank: int | None = None, n: int = 0, m: int = 0) -> Method:
+def method(
+    choice: Choice, files: UserFiles, rank: int | float | None = None, n: int = 0, m: int = 0
+) -> Method:
     """`rank` is the default of that option. `n` and `m` are the sizes of a sampled cell."""
     name, options = _name_and_options("methods", choice)
     label = str(options.pop("label", None) or name)

@@ -192,7 +192,7 @@ def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
     n, p = Y.shape
     check_limit("entries in Y (n × p)", n * p, data.path)
     check_limit("features (n)", n, data.path)
-    if data.rank:
+    if isinstance(data.rank, int):
         check_limit("atoms (m)", data.rank, f"rank = {data.rank}")
         check_limit("entries in X (m × p)", data.rank * p, data.path)
     truth = ""

@@ -22,6 +22,7 @@ from pydantic import (
 from erspud.applications.catalogue import CREDITS, LARGEST_CROP, PATCH_RANK
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.credit import Author, Doi, License
+from erspud.methods.table import Rank
 from erspud.report.specs import FigureSpec
 from erspud.report.studies import STUDIES
 
@@ -130,7 +131,7 @@ class Data(MatrixFile):
     samples: Literal["rows", "columns"] | None = None
     offset: bool = False
     transform: Literal["diff", "dct"] | None = None
-    rank: PositiveInt | None = None
+    rank: Rank | None = None
     method: Methods | None = None
     seed: _Seed | None = None
     truth: Annotated[MatrixFile, _PathAlone] | None = None
