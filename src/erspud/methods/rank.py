@@ -47,9 +47,8 @@ def estimate_rank(Y: np.ndarray, unit: np.ndarray, T: np.ndarray) -> Estimate:
             left = squares - np.sum((U * values[:m] * scale[:, None]) ** 2, axis=1) / p
             if np.average(left / size**2, weights=(size / own) ** 2 if scale is own else None) > MOST_NOISE:
                 continue
-            # Units can make a gap, and residuals can level any two directions.
-            doubtful = scale is own or (scale is residuals and most - m < 3)
-            if rest := _rest(Y, scale * unit, U, values, doubtful):
+            doubtful = scale is residuals and most - m < 3  # which can level any two directions
+            if rest := _rest(Y, scale * unit, U, values, doubtful, scale is own):
                 return Estimate(f"the rest is {rest}", U * (scale * unit)[:, None], residuals * unit)
     if most > FEW_DIRECTIONS and (m := _above_median(spectra[0].values, n, p)):
         basis = spectra[0].directions(m) * (residuals * unit)[:, None]
@@ -90,7 +89,9 @@ def _above_median(values: np.ndarray, n: int, p: int) -> int:
     return int(np.sum(values > (1 + ratio) * median)) if levels_off and not square else 0
 
 
-def _rest(Y: np.ndarray, scale: np.ndarray, U: np.ndarray, values: np.ndarray, doubtful: bool) -> str:
+def _rest(
+    Y: np.ndarray, scale: np.ndarray, U: np.ndarray, values: np.ndarray, doubtful: bool, own_units: bool
+) -> str:
     """What Y / scale holds outside the span of U: "rounding", "noise", or "" if it may be signal."""
     (n, p), m, active = Y.shape, U.shape[1], np.flatnonzero(Y.any(axis=0))
     Y = Y[:, active[:: 1 + (len(active) - 1) // max(TESTED_SAMPLES, 4 * m)]]
@@ -111,7 +112,7 @@ def _rest(Y: np.ndarray, scale: np.ndarray, U: np.ndarray, values: np.ndarray, d
     # A short floor can be levelled whatever it holds, and added noise leaves no two samples alike.
     doubtful |= k == 1 or (k < 4 and values[m] > 2 * values[-1])
     doubtful |= len(distinct) < 0.9 * Y.shape[1] * p / len(active)
-    return "noise" if _is_noise(strong, _evened(weak, U, k), k, doubtful) else ""
+    return "noise" if _is_noise(strong, _evened(weak, U, k), k, doubtful, own_units) else ""
 
 
 def _evened(weak: np.ndarray, U: np.ndarray, k: int) -> np.ndarray:
@@ -124,7 +125,7 @@ def _evened(weak: np.ndarray, U: np.ndarray, k: int) -> np.ndarray:
     return weak
 
 
-def _is_noise(strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool) -> bool:
+def _is_noise(strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool, own_units: bool) -> bool:
     """Whether `weak`, of rank k, is level and isotropic; if in doubt, the samples must speak for noise."""
     (m, q), s, w = strong.shape, np.sum(strong**2, axis=0), np.sum(weak**2, axis=0)
     # Where there is hardly any noise, what is left is the error of the subspace.
@@ -149,16 +150,19 @@ def _is_noise(strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool) -> b
     # In few directions or samples, heavy tails are all that such sources show.
     if (anisotropic and not (grows and by_entry)) or (heavy and not grows and (k < 3 or q < 300)):
         return False
-    if not (doubtful or abs(growth) > SIGNIFICANT):
-        return True
-    # Unlike a mixture of sources, noise takes a larger share of the quiet samples, or follows the signal
-    # closely, or cannot be predicted although the weakest direction of the signal can.
-    share = w / (s + w)  # which follows a beta law in a mixture, whatever the sample's length
+    # Added noise takes a larger share of the quiet samples. In a mixture of sources that share follows a
+    # beta law, whatever the sample's length.
+    share = w / (s + w)
     excess = (share.mean() * (m + k) - k) * np.sqrt(q * (m + k + 2) / (2 * m * k))
+    added = max(excess, -_correlation(s + w, share)) > SIGNIFICANT
+    if own_units:  # where small features look like noise that grows with the signal
+        return bool(added and not heavy)
     return bool(
-        ((not heavy or k > 3) and max(excess, -_correlation(s + w, share)) > SIGNIFICANT)
-        or (k > 1 and growth > max(0.5 * np.sqrt(q), SIGNIFICANT))
-        or (m + k > 4 and m > 1 and _predictability(strong[:-1], strong[-1:]) > 2 * SIGNIFICANT)
+        not (doubtful or abs(growth) > SIGNIFICANT)
+        or (added and (k > 3 or not heavy))
+        or (k > 1 and growth > max(0.5 * np.sqrt(q), 1.5 * SIGNIFICANT))
+        # The test that failed to predict the floor has power if it predicts the signal's weakest direction.
+        or (m + k > 4 and m > 1 and _predictability(strong[:-1], strong[-1:]) > 2.5 * SIGNIFICANT)
     )
 
 
