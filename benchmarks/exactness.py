@@ -142,8 +142,12 @@ def end_to_end(rng, trials):
         for name, rounded in ROUNDINGS.items():
             result = erspud.recover(rounded(Y), threads=1)
             error = erspud.relative_error(result.A, A) if result.rank == len(X) else 1.0
-            error *= 1 if name == "double" or error > 1e-4 else 0
-            records.append({"input": name} | tally(X, result.W @ Y, result.status == "exact", error))
+            found = result.W @ Y
+            if name != "double":
+                # An answer fitted to rounded data has its zeros and its atoms only to that precision.
+                found *= np.abs(found) > 1e-4 * np.abs(found).max(axis=1, keepdims=True)
+                error *= error > 1e-4
+            records.append({"input": name} | tally(X, found, result.status == "exact", error))
     yield "`recover` from m = 8 to 20", totals(pd.DataFrame(records), "input")
 
 
