@@ -11,9 +11,10 @@ from erspud.methods import synthesis
 from erspud.methods.evidence.codes import enough_complete, examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
+from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
-from erspud.methods.subspace import Subspace, find_subspace
+from erspud.methods.subspace import find_subspace
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
@@ -28,17 +29,15 @@ NEARLY_ALL = 0.9
 
 
 def run(
-    Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None, subspace: Subspace | None = None
+    Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None, opening: Opening | None = None
 ) -> Factors:
     """`volume`, `very-sparse`, `synthesis`, and then restarts of `volume` and `adaptive-pairs`."""
     if (rank or 0) > len(Y):
         return synthesis.run(Y, rng, threads, rank)
     if not (complete := ~np.isnan(Y).any(axis=0)).all():
         return _with_missing_entries(Y, complete, rng, threads, rank)
-    subspace = subspace or find_subspace(Y, rank)
-    reduced, lift = subspace.reduced, subspace.lift
-    search = Search(reduced, rng, threads)
-    search.attempt()
+    opening = opening or Opening(find_subspace(Y, rank), rng, threads)
+    reduced, lift, search = opening.subspace.reduced, opening.subspace.lift, opening.search
     _offer(search, "very-sparse", reduced, rng, threads)
     if search.noiseless:
         _search_on(search, reduced, rng, threads)

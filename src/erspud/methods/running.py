@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from erspud.l1.whitening import whiten
+from erspud.methods.opening import Opening
 from erspud.methods.outputs import Candidates, Factors
 from erspud.methods.subspace import Subspace, count_for_share, find_subspace
 from erspud.methods.table import ProgramOptions, check_capable, resolve_method
@@ -25,9 +26,9 @@ def run_method(
 ) -> Candidates | Factors:
     """The method's candidates or factors for Y (n × p). A failure is returned, not raised.
 
-    Beside the method's options, `subspace` may be `find_subspace(Y, rank)`, if the caller has it already.
+    Beside the method's options, `opening` may be the `Opening` of Y at that rank, if the caller has it already.
     """
-    subspace: Subspace | None = options.pop("subspace", None)
+    opening: Opening | None = options.pop("opening", None)
     method, checked = resolve_method(name, options)
     run = import_module(f"erspud.methods.{method.module}").run
     own = checked.model_dump(exclude={"rank", *_AUGMENT_OPTIONS})
@@ -41,17 +42,18 @@ def run_method(
             return Factors.failed(Y, "Y is all zeros")
         if missing:
             rank = count_for_share(Y, rank) if isinstance(rank, float) else rank
-            return run(Y, rng, threads, rank=rank, subspace=None, **own)
+            return run(Y, rng, threads, rank=rank, opening=None, **own)
         as_it_is = method.adaptive and len(Y) <= MOST_FITTED_FEATURES
         if as_it_is and overcomplete:
-            return run(Y, rng, threads, rank=rank, subspace=None, **own)
-        subspace = subspace or find_subspace(Y, None if overcomplete else rank)
+            return run(Y, rng, threads, rank=rank, opening=None, **own)
+        opening = opening or Opening(find_subspace(Y, None if overcomplete else rank), rng, threads)
+        subspace = opening.subspace
         m, rank = subspace.rank, subspace.rank if isinstance(rank, float) else rank
         if as_it_is:
-            return run(Y, rng, threads, rank=rank, subspace=subspace, **own)
+            return run(Y, rng, threads, rank=rank, opening=opening, **own)
         if method.adaptive:
             own["rank"] = rank
-            own["subspace"] = None if overcomplete else Subspace(m, subspace.how, subspace.reduced)
+            own["opening"] = None if overcomplete else opening.within_subspace()
         elif method.overcomplete:
             own["atoms"] = rank or m
 

@@ -9,7 +9,6 @@ minimisation, `annealing` the schedule and `moves` the changes of atoms. `learne
 import numpy as np
 
 from erspud.methods.outputs import Factors
-from erspud.methods.subspace import Subspace
 from erspud.methods.synthesis.approximation import approximate
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.table import RESTARTS
@@ -22,7 +21,7 @@ def run(
     rank: int | None,
     restarts: int = RESTARTS,
     k: int | None = None,
-    subspace: Subspace | None = None,
+    opening: object = None,
 ) -> Factors:
     """Y may have NaN for missing entries. The number of atoms is found unless `rank` gives it."""
     if k:

@@ -6,6 +6,7 @@ D[i, j] with D[j, i], and those 2 × 2 blocks are the preconditioner.
 """
 
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ BACKTRACKS = 6
 LEAST_CURVATURE = 0.05
 LONGEST_STEP = 0.7
 BLOCK = 1024  # single-precision sums run over this many samples
+
+History = deque[tuple[np.ndarray, np.ndarray, float]]
 
 
 class Point(NamedTuple):
@@ -58,8 +61,17 @@ def descend(
 ) -> np.ndarray:
     """Improve W, for Z in float32 with orthonormal rows, until no row moves by `tolerance` in a step."""
     objective = Objective(Z, W, widths, concave)
-    point = objective.start
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
+    return minimise(objective.at, objective.start, tolerance, steps, deque(maxlen=MEMORY))
+
+
+def minimise(
+    at: Callable[[np.ndarray], Point],
+    point: Point,
+    tolerance: np.ndarray | float,
+    steps: int,
+    history: History,
+) -> np.ndarray:
+    """L-BFGS from `point` on any objective. `history` may come from a similar one, and is updated."""
     for _ in range(steps):
         D = -_quasi_newton(point, history)
         move = D @ point.W
@@ -68,7 +80,7 @@ def descend(
             return point.W + move
         size = min(1.0, LONGEST_STEP / float(lengths.max()))
         for _ in range(BACKTRACKS):
-            trial = objective.at(point.W + size * move)
+            trial = at(point.W + size * move)
             if trial.value < point.value:
                 break
             size *= 0.4
@@ -84,7 +96,7 @@ def descend(
     return point.W
 
 
-def _quasi_newton(point: Point, history: deque[tuple[np.ndarray, np.ndarray, float]]) -> np.ndarray:
+def _quasi_newton(point: Point, history: History) -> np.ndarray:
     """The two-loop recursion."""
     direction = point.gradient.copy()
     shares = []

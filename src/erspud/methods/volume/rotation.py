@@ -14,22 +14,34 @@ UNTANGLINGS = 4
 
 
 def rotate(Z: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """An orthogonal W whose rows are near sources of Z (float32, orthonormal rows), from any m × m start."""
+    """An orthogonal W with rows near sparse sources of Z (float32, orthonormal rows), from any m × m start."""
     W = _nearest_orthogonal(start)
     S = W @ Z
     for _ in range(UNTANGLINGS):
-        for step in range(MAX_STEPS):
-            slopes = _signed_squares(S)
-            # Taking off what Gaussian data would give makes the step Newton's.
-            pull = S @ Z.T - slopes[:, None] * W
-            pull /= np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
-            previous, W = W, _nearest_orthogonal(pull + DAMPING * (step >= FREE_STEPS) * W)
-            np.matmul(W, Z, out=S)
-            if np.abs(np.einsum("ij,ij->i", W, previous)).min() > SETTLED:
-                break
-        if not _untangle(W, S) or step == MAX_STEPS - 1:
+        W, arrived = _iterate(Z, W, S, SETTLED)
+        if not _untangle(W, S) or not arrived:
             break
     return W
+
+
+def ascend(Z: np.ndarray, start: np.ndarray, settled: float = SETTLED) -> np.ndarray:
+    """The fixed point alone, which sources that are flatter than a Gaussian attract as well."""
+    W = _nearest_orthogonal(start)
+    return _iterate(Z, W, W @ Z, settled)[0]
+
+
+def _iterate(Z: np.ndarray, W: np.ndarray, S: np.ndarray, settled: float) -> tuple[np.ndarray, bool]:
+    """The last W, and whether it settled in time. S = W Z is kept up to date."""
+    for step in range(MAX_STEPS):
+        slopes = _signed_squares(S)
+        # Taking off what Gaussian data would give makes the step Newton's.
+        pull = S @ Z.T - slopes[:, None] * W
+        pull /= np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
+        previous, W = W, _nearest_orthogonal(pull + DAMPING * (step >= FREE_STEPS) * W)
+        np.matmul(W, Z, out=S)
+        if np.abs(np.einsum("ij,ij->i", W, previous)).min() > settled:
+            break
+    return W, step < MAX_STEPS - 1
 
 
 def _untangle(W: np.ndarray, S: np.ndarray) -> bool:

@@ -92,6 +92,16 @@ class Search:
         self.finished = self._best.exact
 
     @property
+    def W(self) -> np.ndarray:
+        """The unmixing matrix of the best attempt."""
+        return self._best.W / self._unit
+
+    @property
+    def has_zeros(self) -> bool:
+        """Whether some row of the best attempt has clear zeros."""
+        return bool(self._best.clean.any())
+
+    @property
     def exact(self) -> bool:
         """Whether the best attempt passes the exactness test, if only down to some slight noise."""
         return self._best.exact
