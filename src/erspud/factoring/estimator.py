@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -26,9 +26,10 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     method
         Any method that `erspud.recover` takes.
     n_components
-        The number of atoms, which may exceed the number of features. By default it is estimated.
+        The number of atoms, which may exceed the number of features, or the share of the variance that
+        they should hold. By default it is estimated.
     offset
-        Whether each feature has a constant added to it.
+        Whether each feature has a constant added to it. With "auto", the data decides.
     options
         The method's options.
     random_state
@@ -43,9 +44,10 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     unmixing_ : (n_components_, n_features_in_)
         `W`, the pseudo-inverse of `A`.
     offset_ : (n_features_in_,)
-        Zero unless `offset` is set.
+        Zero if none was found or asked for.
     status_, reason_
-        "exact", "approximate" or "failed", and why. A failed fit gives a `ConvergenceWarning`.
+        "exact", "approximate", "partial" or "failed", and why. "partial" means that only some atoms are
+        trusted. A failed fit gives a `ConvergenceWarning`.
     diagnostics_
         Arrays with one value for each atom.
     """
@@ -54,8 +56,8 @@ class ERSpUD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self,
         method: str = "auto",
         *,
-        n_components: int | None = None,
-        offset: bool = False,
+        n_components: int | float | None = None,
+        offset: bool | Literal["auto"] = "auto",
         options: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         threads: int | None = None,

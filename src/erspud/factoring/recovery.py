@@ -1,10 +1,11 @@
 """`erspud.recover`: factor one matrix, and say how far the answer can be trusted."""
 
 import json
+import logging
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -14,14 +15,17 @@ from erspud.factoring.mne_export import to_ica
 from erspud.factoring.transforms import find_offset, prepare, sources
 from erspud.matrices.arrays import MAX_ENTRIES, as_matrix, check_samples
 from erspud.methods.greedy import greedy
+from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
-from erspud.methods.subspace import count_for_share
+from erspud.methods.subspace import count_for_share, find_subspace
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.table import SynthesisOptions, check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
-from erspud.threads import thread_count
+from erspud.threads import library_threads, thread_count
+
+log = logging.getLogger("erspud")
 
 # Time grows as the cube of this: at the limit, with the samples that it needs, a run takes hours.
 MAX_DIMENSION = 5000
@@ -37,8 +41,9 @@ class Recovery:
     outliers: np.ndarray = field(repr=False)  # (n, p) bool: the entries that were set aside
     status: Status
     reason: str
+    rank_reason: str  # how the number of atoms was chosen
     diagnostics: dict[str, np.ndarray] = field(repr=False)  # one value an atom, after any transform
-    offset: np.ndarray | None = field(repr=False)  # (n,), if one was asked for
+    offset: np.ndarray | None = field(repr=False)  # (n,), if one was found or asked for
     settings: dict[str, Any]  # method, seed, transform and the method's options
     coords: xr.Coordinates = field(repr=False)  # the labels of the input
     encoder: Encoder = field(repr=False)
@@ -120,6 +125,7 @@ class Recovery:
             "status": self.status,
             "reason": self.reason,
             "rank": self.rank,
+            "rank_reason": self.rank_reason,
             "method": self.settings["method"],
             "settings": json.dumps(self.settings),
             "format_version": 1,
@@ -134,7 +140,7 @@ def recover(
     seed: int = 0,
     threads: int | None = None,
     *,
-    offset: bool = False,
+    offset: bool | Literal["auto"] = "auto",
     transform: str | None = None,
     **options: Any,
 ) -> Recovery:
@@ -153,35 +159,45 @@ def recover(
     threads
         How many to use; by default every core that this process may use.
     offset
-        Whether Y has a constant added to each feature.
+        Whether Y has a constant added to each feature. With "auto", the data decides.
     transform
         "diff" or "dct", if the sources are sparse only after that transform along the samples.
 
     Returns
     -------
     Recovery
-        Its `status` is "exact", "approximate" or "failed", and `reason` says why.
+        Its `status` is "exact", "approximate", "partial" or "failed", and `reason` says why.
     """
     _, checked = resolve_method(method, options)
     check_installed(method)
     threads = thread_count(threads)
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed = {seed!r} must be a whole number, 0 or above")
-    if not isinstance(offset, bool | np.bool_):
+    if not (isinstance(offset, bool | np.bool_) or (isinstance(offset, str) and offset == "auto")):
         raise InputError(
-            f"offset = {offset!r} must be True or False; subtract a known offset from Y yourself"
+            f"offset = {offset!r} must be True, False or 'auto'; subtract a known offset from Y yourself"
         )
     matrix = as_matrix(Y)
     data = np.asarray(matrix, dtype=float)
     missing = bool(np.isnan(data).any())
     rank = count_for_share(data, checked.rank) if isinstance(checked.rank, float) else checked.rank
     _check_size(*data.shape, rank or 0, missing)
-    check_samples(data, rank)
     check_capable(method, (rank or 0) > len(data), missing)
+    if rank or missing or data.shape[1] < 2:
+        check_samples(data, rank)
 
-    b = find_offset(data, transform, rank, threads) if offset else None
+    rng = method_stream(seed, 0)
+    b = find_offset(data, transform, rank, threads) if offset and offset != "auto" else None
     prepared = prepare(data, False if b is None else b, transform)
-    factors = greedy(prepared, run_method(method, prepared, method_stream(seed, 0), threads, **options))
+    opening = None
+    if not missing and (rank or 0) <= len(data):
+        with library_threads(threads):
+            opening = Opening(find_subspace(prepared, checked.rank), rng, threads)
+        check_samples(data, opening.subspace.rank)
+        log.info("Rank      %d (%s)", opening.subspace.rank, opening.subspace.how, extra={"headline": True})
+    log.info("looking for the atoms")
+    factors = greedy(prepared, run_method(method, prepared, rng, threads, opening=opening, **options))
+    log.info("judging the atoms")
     assessment = assess(prepared, factors, threads)
     settings = {"method": method, "seed": int(seed), "transform": transform}
     k = checked.k if isinstance(checked, SynthesisOptions) else None
@@ -195,12 +211,21 @@ def recover(
         outliers,
         assessment.status,
         assessment.reason,
+        _rank_reason(len(factors.W), checked.rank, opening),
         assessment.diagnostics,
         b,
         settings | checked.model_dump(exclude_unset=True),
         matrix.coords,
         Encoder.of(factors, np.nan_to_num(assessment.diagnostics["zero_level"]).max(initial=0), k),
     )
+
+
+def _rank_reason(atoms: int, asked: int | float | None, opening: Opening | None) -> str:
+    if opening is not None and atoms == opening.subspace.rank:
+        return opening.subspace.how
+    if opening is None and isinstance(asked, float):
+        return f"holds {100 * asked:.10g}% of the variance"
+    return "as given" if atoms == asked else "the fit found this many atoms"
 
 
 def _check_size(n: int, p: int, rank: int, missing: bool) -> None:
