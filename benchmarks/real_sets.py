@@ -28,8 +28,14 @@ class RealSet:
     score: Score
 
 
+def _files(folder: Path, pattern: str) -> list[Path]:
+    if not (paths := sorted(folder.rglob(pattern))):
+        raise FileNotFoundError(f"{folder} has no {pattern}")
+    return paths
+
+
 def _from_wheel(folder: Path, package: str, member: str) -> io.BytesIO:
-    with zipfile.ZipFile(next(folder.glob(f"{package}-*.whl"))) as wheel:
+    with zipfile.ZipFile(_files(folder, f"{package}-*.whl")[-1]) as wheel:
         return io.BytesIO(wheel.read(f"{package}/{member}"))
 
 
@@ -51,7 +57,7 @@ def eeg(folder, artefact=0.0):
 
 
 def _regulons(expression, network, rank):
-    """Regulons of three or more genes that some source matches with F1 ≥ 0.5, at the best cut of its genes."""
+    """Regulons of three or more genes that a source matches with F1 ≥ 0.5, at the best cut of its genes."""
     Y = expression.to_numpy().T
     members = pd.crosstab(network["regulator"], network["gene_id"]).reindex(columns=expression.index) > 0
     members = members[members.sum(axis=1) >= 3].to_numpy()
@@ -59,7 +65,9 @@ def _regulons(expression, network, rank):
 
     def score(A, W, offset):
         orders = np.argsort(-np.abs(W @ (Y - offset[:, None])), axis=1)
-        f1 = np.array([(2 * members[:, order].cumsum(axis=1) / (sizes + cuts)).max(axis=1) for order in orders])
+        f1 = np.array(
+            [(2 * members[:, order].cumsum(axis=1) / (sizes + cuts)).max(axis=1) for order in orders]
+        )
         return np.sum(f1.max(axis=0) >= 0.5), f1.max(axis=1) >= 0.5
 
     return RealSet(Y, rank, "regulons found", score)
@@ -72,7 +80,8 @@ def coli(folder):
 
 def bacterium(folder, name):
     """At the rank of the published decomposition."""
-    stored = json.load(gzip.open(_from_wheel(folder, "pymodulon", f"data/objects/{name}_data.json.gz")))
+    with gzip.open(_from_wheel(folder, "pymodulon", f"data/objects/{name}_data.json.gz")) as file:
+        stored = json.load(file)
     tables = stored["X"] or stored["log_tpm"], stored["trn"], stored["M"]
     expression, network, published = (pd.read_json(io.StringIO(table)) for table in tables)
     expression = expression.sub(expression.mean(axis=1), axis=0)  # each gene against its own level
@@ -159,7 +168,7 @@ def faces(folder):
 
 def speech(folder):
     """Five recordings, mixed by a Gaussian matrix."""
-    clips = [scipy_io.wavfile.read(path)[1] for path in sorted(folder.rglob("sense_and_sensibility*.wav"))]
+    clips = [scipy_io.wavfile.read(path)[1] for path in _files(folder, "sense_and_sensibility*.wav")]
     X = np.array([clip[: min(map(len, clips))] for clip in clips], float)
     mixing = np.random.default_rng(0).standard_normal((len(X), len(X)))
 
