@@ -21,13 +21,15 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def run_parts(
-    parts: Mapping[str, Callable[[argparse.Namespace], None]], options: argparse.ArgumentParser
+    parts: Mapping[str, Callable[[argparse.Namespace], None]],
+    options: argparse.ArgumentParser,
+    by_default: list[str] | None = None,
 ) -> None:
-    """Run the parts of a benchmark of `recover` that the command names; by default all but the last."""
+    """Run the parts of a benchmark of `recover` that the command names; `by_default`, or all but the last."""
     import erspud
     from erspud.threads import library_threads
 
-    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts)[:-1])
+    options.add_argument("--parts", nargs="+", choices=parts, default=by_default or list(parts)[:-1])
     options.add_argument("--threads", type=int, default=1)
     arguments = options.parse_args()
     for level in (0, 0.01):

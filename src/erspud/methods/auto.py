@@ -3,6 +3,7 @@
 The budget counts work and never time, so a result does not depend on the machine.
 """
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
 from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
-from erspud.methods.running import run_method
+from erspud.methods.running import MOST_FITTED_FEATURES, run_method
 from erspud.methods.subspace import find_subspace
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.synthesis.learner import Learner
@@ -22,10 +23,17 @@ from erspud.methods.volume.search import Search
 # An attempt of `volume` and an ℓ1 program both cost in proportion to m² p.
 ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
+# With more samples for each atom than this, the criterion has few false optima to restart from.
+AMPLE = 100
 # Random vertices for a stuck row, and the most atoms and samples at which they stand a chance.
 DRAWS, VERTEX_ATOMS, VERTEX_SAMPLES = 60_000, 16, 1000
 # Leaving out the other samples then costs little accuracy.
 NEARLY_ALL = 0.9
+# A trial fit takes this many samples for each atom, allows for this many atoms a feature unless the rank
+# rules that out, and is made only if Y has this many times its samples.
+PROBE_PER_ATOM, FEWEST_PROBED, REDUNDANCY, PROBED_FROM = 25, 400, 4, 1.5
+
+log = logging.getLogger("erspud")
 
 
 def run(
@@ -36,23 +44,71 @@ def run(
         return synthesis.run(Y, rng, threads, rank)
     if not (complete := ~np.isnan(Y).any(axis=0)).all():
         return _with_missing_entries(Y, complete, rng, threads, rank)
-    opening = opening or Opening(find_subspace(Y, rank), rng, threads)
+    return _run(Y, rng, threads, rank, opening or Opening(find_subspace(Y, rank), rng, threads), True)
+
+
+def reference(Y: np.ndarray, atoms: int, threads: int) -> Factors:
+    """The answer for a complete Y without the restarts, to hold that of another method against."""
+    rng = np.random.default_rng(0)
+    if atoms > len(Y):
+        return synthesis.run(Y, rng, threads, atoms)
+    subspace = find_subspace(Y, atoms)
+    opening = Opening(subspace, rng, threads)
+    if len(Y) > MOST_FITTED_FEATURES:
+        return subspace.lift(_run(subspace.reduced, rng, threads, atoms, opening.within_subspace(), False))
+    # A square answer may lack atoms, which only a free count shows.
+    return _run(Y, rng, threads, None if atoms == len(Y) else atoms, opening, False)
+
+
+def _run(
+    Y: np.ndarray, rng: np.random.Generator, threads: int, rank: int | None, opening: Opening, restart: bool
+) -> Factors:
     reduced, lift, search = opening.subspace.reduced, opening.subspace.lift, opening.search
     _offer(search, "very-sparse", reduced, rng, threads)
     if search.noiseless:
-        _search_on(search, reduced, rng, threads)
+        if restart:
+            _search_on(search, reduced, rng, threads)
         return lift(search.factors())
 
+    linear = (None if search.has_zeros else _independent(opening)) or search.factors()
+    overcomplete = rank is None and len(reduced) == len(Y)
+    if not search.has_zeros and not _worth_fitting(reduced, linear, overcomplete, rng, threads):
+        return lift(linear)
+    log.info("fitting sparse codes")
     learner = Learner(Y, rng, threads, rank)
-    learner.improve(lift(search.factors()), search.exact)
+    learner.improve(lift(linear), search.exact)
     found = learner.factors()
-    if search.limited_by_noise or (learner.ahead and examine_codes(Y, found).trusted.all()):
-        return found
-    _search_on(search, reduced, rng, threads)
-    if search.noiseless:
-        return lift(search.factors())
-    unchanged = not learner.improve(lift(search.factors()), search.exact) and learner.ahead
-    return found if unchanged else learner.factors()
+    if restart and not (search.limited_by_noise or (learner.ahead and examine_codes(Y, found).sound)):
+        log.info("trying other starts")
+        _search_on(search, reduced, rng, threads)
+        if search.noiseless:
+            return lift(search.factors())
+        if learner.improve(lift(search.factors()), search.exact):
+            found = learner.factors()
+    return found if learner.ahead or search.exact else lift(_independent(opening) or search.factors())
+
+
+def _independent(opening: Opening) -> Factors | None:
+    found = opening.independent
+    return found and Factors.from_unmixing(opening.subspace.reduced, found.W)
+
+
+def _worth_fitting(
+    Y: np.ndarray, linear: Factors, overcomplete: bool, rng: np.random.Generator, threads: int
+) -> bool:
+    """Whether sparse codes come near to describing a few of the samples as briefly as `linear` does."""
+    m, p = Y.shape
+    size = max(m * PROBE_PER_ATOM * (REDUNDANCY if overcomplete else 1), FEWEST_PROBED)
+    if p < PROBED_FROM * size:
+        return True
+    log.info("testing for sparse codes")
+    some = Y[:, np.sort(rng.choice(p, size, replace=False))]
+    learner = Learner(some, rng, threads, None if overcomplete else m)
+    learner.improve(Factors(linear.A, linear.W @ some, linear.W))
+    if not learner.ahead:
+        return learner.promising
+    # Codes can be brief by tiling a curved surface too, but then their atoms are used together.
+    return overcomplete or bool(examine_codes(some, learner.factors()).errors.undetermined.mean() < 0.5)
 
 
 def _with_missing_entries(
@@ -62,7 +118,7 @@ def _with_missing_entries(
     enough = enough_complete(Y, complete)
     if not enough or complete.mean() < NEARLY_ALL:
         found = synthesis.run(Y, rng, threads, rank)
-        if not enough or examine_codes(Y, found).trusted.all():
+        if not enough or examine_codes(Y, found).sound:
             return found
     found = run(np.ascontiguousarray(Y[:, complete]), rng, threads, rank)
     X, outliers = np.empty((len(found.X), len(complete))), np.zeros(Y.shape, bool)
@@ -77,6 +133,8 @@ def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads:
     m, p = Y.shape
     attempts = int(np.clip(ATTEMPT_WORK / (m * m * p), FEWEST_ATTEMPTS, MOST_ATTEMPTS))
     programs = min(PROGRAMS_PER_ATOM * m, int(PROGRAM_WORK / (m * m * p)))
+    if p > AMPLE * m:
+        attempts, programs = FEWEST_ATTEMPTS, 0
     search.attempt(attempts // 2)
     if not search.finished:
         search.use_unit_samples()

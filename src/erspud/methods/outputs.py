@@ -49,6 +49,15 @@ class Factors:
         W = np.linalg.pinv(A)
         return cls(A, W @ Y if X is None else X, W)
 
+    @classmethod
+    def from_unmixing(cls, Y: np.ndarray, W: np.ndarray, supports: np.ndarray | bool = True) -> "Factors":
+        """Complete a square W; X is W Y on the supports."""
+        X = W @ Y
+        X *= supports
+        X += 0.0  # no negative zeros
+        sizes = np.maximum(Y.max(axis=1), -Y.min(axis=1))  # so that the features' units cost no accuracy
+        return cls(np.linalg.inv(W * sizes) * sizes[:, None], X, W)
+
     def normalised(self) -> "Factors":
         """Unit atoms whose largest entry is positive, ordered by the energy they explain.
 

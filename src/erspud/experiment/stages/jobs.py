@@ -126,10 +126,11 @@ def greedy(job: Job) -> Variables:
     Ys, candidates = job.inputs["Y"]["Y"], job.inputs["candidates"]
     if "candidates" in candidates.variables:
         warm("all-pairs")
+    by_auto = job.task.method == "auto"
     recovered, verdicts, rows = [], [], []
     for Y, output, before in zip(Ys, unpack(candidates), candidates["seconds"], strict=True):
         factors, seconds = timed(select, Y, output)
-        verdict = assess(Y, factors, job.threads)
+        verdict = assess(Y, factors, job.threads, by_auto)
         recovered.append(factors)
         verdicts.append(verdict.diagnostics)
         rows.append({"status": verdict.status, "reason": verdict.reason, "seconds": before + seconds})

@@ -9,17 +9,20 @@ import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv, pdtrc
 
+from erspud.l1.whitening import EPSILON
 from erspud.methods.evidence.exactness import sparser_in_pairs
 from erspud.methods.evidence.overlap import related_atoms, shared_supports
+from erspud.methods.evidence.uncertainty import Errors, autocorrelations
 from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, ZeroPattern
 from erspud.methods.outputs import Factors
 from erspud.methods.synthesis.coding import AFRESH, Codes, free_coder, sparse_codes
 
 # Of the equations that its samples have to spare, an atom needs this many for each of its unknowns.
 EQUATIONS_PER_UNKNOWN = 2
-# A search can fit atoms to noise whose coefficients are about four times that noise.
-LOUDEST_NOISE = 1 / 6
-DENSEST, MAX_DRIFT, MAX_RESIDUAL = 0.7, 0.2, 0.5
+# Selection alone gives atoms that are fitted to noise coefficients of about this many times that noise.
+SELECTED = 3.7
+DENSEST = 0.7
+SUPPORTS = 1.15  # the variance over that with the true supports, as measured
 DEPENDENT = 1e-9  # squared distance from the span of others
 # A residual points along a direction if chance would bring it so close this seldom.
 CHANCE = 2e-3
@@ -30,9 +33,13 @@ COMPLETE_PER_FEATURE = 10
 class Evidence:
     objection: str  # why the factors are not exact; empty if they are
     fits: bool  # whether A X is Y, to the data's precision, on every sound entry
-    trusted: np.ndarray  # (m,) bool
-    fault: str  # of the atoms that are not trusted
+    errors: Errors
     measured: dict[str, np.ndarray]  # diagnostics, one value an atom
+
+    @property
+    def sound(self) -> bool:
+        """Whether the data determines every atom."""
+        return not self.errors.undetermined.any()
 
 
 def enough_complete(Y: np.ndarray, complete: np.ndarray) -> bool:
@@ -61,7 +68,8 @@ def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evide
     aside, telling = ~sound.any(axis=1), sound.sum(axis=1) > np.diff(X.indptr)
     if 2 * telling.sum() <= len(distinct):
         fault = "leave most samples dense or unexplained"
-        return Evidence(f"the atoms {fault}", fits, np.zeros(m, bool), fault, {"density": density})
+        nothing = Errors(np.ones(m), np.ones(m), {fault: np.ones(m, bool)})
+        return Evidence(f"the atoms {fault}", fits, nothing, {"density": density})
     X, residuals = X[telling], errors[telling] * sound[telling]
     used, supports = sparse.csr_array(X != 0, dtype=float), np.diff(X.indptr)
     energies = X.multiply(X).sum(axis=0)
@@ -69,6 +77,12 @@ def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evide
     noise = np.sqrt(variances @ used / np.maximum(energies, 1e-300))  # relative to the atom's nonzeros
     measured = {"density": density, "zero_level": noise / np.sqrt(np.maximum(density, 1 / p))}
     faults = _undetermined(atoms, used, sound[telling], observed[telling])
+    mixed = {
+        "are not sparse": density > DENSEST,
+        "are used together with others more than chance gives": related_atoms(X.T),
+    }
+    variance, freedom = _spread(atoms, scales, X, residuals, sound[telling], noise)
+    measured["drift"] = np.sqrt(np.minimum(variance, 1))
     errors = errors[telling] * ~sound[telling]
     size = np.mean(supports + np.count_nonzero(errors, axis=1))
     if not fits:
@@ -83,19 +97,61 @@ def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evide
         S = factors.X if telling.sum() == p else factors.X[:, distinct[telling]]
         pattern = ZeroPattern(S, 10 * (noise + 1e-12) * np.sqrt(energies / used.sum(axis=0)) / lengths)
         if not (suspects := sparser_in_pairs(pattern, S != 0, shared_supports(X.T))).any():
-            return Evidence("", fits, np.ones(m, bool), "", measured)
+            return Evidence("", fits, Errors(variance, freedom, {}), measured)
         faults["get no denser by adding a multiple of another"] = suspects
 
-    measured["drift"] = _drift(X, residuals)
-    unexplained = np.linalg.norm(residuals) > MAX_RESIDUAL * np.linalg.norm(samples[sound])
-    faults["do not stand out from the noise"] = (noise > LOUDEST_NOISE) | unexplained
-    faults["are not sparse"] = density > DENSEST
-    faults["are used together with others more than chance gives"] = related_atoms(X.T)
-    faults["move when refitted on half of the samples"] = measured["drift"] > MAX_DRIFT
+    faults["do not stand out from the noise"] = SELECTED * noise >= 1
+    faults |= mixed
+    variance += _absorbed(X, np.any([*mixed.values()], axis=0))
     fault = ", or ".join(name for name, which in faults.items() if which.any())
-    return Evidence(
-        objection or f"some atoms {fault}", fits, ~np.any([*faults.values()], axis=0), fault, measured
-    )
+    return Evidence(objection or f"some atoms {fault}", fits, Errors(variance, freedom, faults), measured)
+
+
+def _spread(
+    atoms: np.ndarray,
+    scales: np.ndarray,
+    X: sparse.csr_array,
+    residuals: np.ndarray,
+    sound: np.ndarray,
+    noise: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The variance of each atom's direction in the units of Y, and its degrees of freedom.
+
+    It is that of least squares on X, but the codes are fitted too, and follow an atom that is off.
+    """
+    m, n = atoms.shape
+    gram = (X.T @ X).toarray()
+    energies = np.diag(gram) + 1e-300
+    sizes = np.sqrt(energies)
+    collinear = np.diag(np.linalg.inv(gram / sizes / sizes[:, None] + 1e-9 * np.eye(m)))
+    # A sample's other atoms hide the error in their own directions.
+    seen = np.maximum(sound.sum(axis=1) - np.diff(X.indptr), 0) / max(n - 1, 1)
+    squares = sparse.csr_array(X.multiply(X))
+    visible = np.maximum(seen @ squares / energies, 0.01)
+    copies = 1 + 2 * np.sum(np.square(autocorrelations(residuals.T[:16]).mean(axis=0)))
+    # An atom draws in the noise that lies along it, which takes this share from the pull back to the truth.
+    restoring = np.maximum(1 - np.square(SELECTED * noise), 0.01)
+    # The atoms take up some of the residual's degrees of freedom.
+    left = max(1 - m / max(seen.sum(), 1), 0.01)
+    factors = SUPPORTS * copies * collinear / left / visible / np.square(energies * visible * restoring)
+    units = scales / scales.max()
+    by_feature = squares.T @ np.square(residuals * units) + np.square(EPSILON * units) * energies[:, None]
+    variances = factors * by_feature.sum(axis=1) / (np.square(atoms) @ np.square(units) + 1e-300)
+    # The rounding of the fit itself leaves this much.
+    variances += (4 * EPSILON) ** 2
+    shares = by_feature / (by_feature.sum(axis=1, keepdims=True) + 1e-300)
+    return variances, np.clip(1 / (np.einsum("ij,ij->i", shares, shares) + 1e-300) - 1, 1, n)
+
+
+def _absorbed(X: sparse.csr_array, mixed: np.ndarray) -> np.ndarray:
+    """The squared shift of each unit atom that the `mixed` ones can hide, as they are in its samples anyway.
+
+    It shows as a correlation of their coefficients, which is itself known only as well as chance allows.
+    """
+    theirs = X[:, np.flatnonzero(mixed)].toarray()
+    squares = sparse.csr_array(X.multiply(X)).T
+    shifts = np.square(X.T @ theirs).sum(axis=1) + squares @ np.square(theirs).sum(axis=1)
+    return shifts / np.square(squares.sum(axis=1) + 1e-100)
 
 
 def _undetermined(
@@ -147,16 +203,3 @@ def _distinct(Y: np.ndarray) -> np.ndarray:
     columns = np.flatnonzero(Y.any(axis=0))
     keys = np.abs(np.einsum("i,ij->j", np.cos(np.arange(len(Y))) / (np.abs(Y).max(axis=1) + 1e-300), Y))
     return np.sort(columns[np.unique(keys[columns], return_index=True)[1]])
-
-
-def _drift(X: sparse.csr_array, residuals: np.ndarray) -> np.ndarray:
-    """How far each unit atom moves by least squares on each of two random halves of the samples."""
-    p, m = X.shape
-    squares = np.zeros(m)
-    for half in np.array_split(np.random.default_rng(0).permutation(p), 2):
-        gram = (X[half].T @ X[half]).toarray()
-        energies = np.diag(gram)
-        gram = gram + np.diag(1e-9 * energies + (energies == 0))
-        steps = np.linalg.solve(gram, X[half].T @ residuals[half])
-        squares += np.where(energies > 0, np.einsum("ij,ij->i", steps, steps), 1)
-    return np.sqrt(np.minimum(squares / 2, 1))

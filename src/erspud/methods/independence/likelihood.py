@@ -17,6 +17,7 @@ TOLERANCE, WORTHWHILE = 1e-3, 5e-5  # a step's length, and a round's gain in nat
 LOUDEST = 2.5
 # mean|s| / √mean s² is 0.8 for a Gaussian. Above this figure a source is no sparser, and an ℓ1 start is blind.
 FLAT = 0.78
+IN_TURNS = 0.2  # a negative correlation of magnitudes; two uniform sources at 45° have 0.5
 # The typical source's largest correlation with another, beyond which sources that are loud together have
 # drawn each other in; and the degrees of freedom of a Student t that is too broad to let them.
 COLLAPSED, BROAD = 0.1, 30
@@ -84,9 +85,11 @@ def without_artefacts(Y: np.ndarray, W: np.ndarray) -> np.ndarray:
 def _with_flat_sources(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Unmix the rows that are not sparse among themselves. The ℓ3 fixed point finds flat sources too."""
     S = rows @ Z
-    if np.count_nonzero(flat := np.abs(S).mean(axis=1) > FLAT) > 1:
+    flat = (np.abs(S).mean(axis=1) > FLAT) | take_turns(magnitude_correlations(S), S.shape[1])
+    if (count := np.count_nonzero(flat)) > 1:
         frame = plain_frame(S[flat].astype(float))
-        turn = ascend(frame.Z, frame.unit_rows(np.eye(len(frame.Z))), settled=0.9999)
+        # The mixtures that ℓ1 favours are fixed points too, so the start must lie elsewhere.
+        turn = ascend(frame.Z, np.random.default_rng(0).standard_normal((count, count)), settled=0.9999)
         rows[flat] = turn @ frame.forward @ rows[flat]
     return rows
 
@@ -97,8 +100,23 @@ def _collapsed(rows: np.ndarray, Z: np.ndarray) -> bool:
     chance = 2 * np.sqrt(2 * np.log(m) / p)
     if np.median(np.abs(rows @ rows.T - np.eye(m)).max(axis=1)) < max(COLLAPSED, chance):
         return False
-    sizes = np.abs(polar(rows)[0] @ Z)  # uncorrelated, or the magnitudes would rise together for that reason
-    return bool(np.median(np.corrcoef(sizes, dtype=np.float32)[np.triu_indices(m, 1)]) > chance / 4)
+    # Made uncorrelated, or the magnitudes would rise together for that reason alone.
+    return bool(np.nanmedian(magnitude_correlations(polar(rows)[0] @ Z)) > chance / 4)
+
+
+def magnitude_correlations(S: np.ndarray) -> np.ndarray:
+    """m × m, with NaN on the diagonal."""
+    sizes = np.abs(S)
+    sizes -= sizes.mean(axis=1, keepdims=True)
+    products = sizes @ sizes.T
+    deviations = np.sqrt(np.diag(products)) + 1e-15
+    np.fill_diagonal(products, np.nan)
+    return products / deviations / deviations[:, None]
+
+
+def take_turns(correlations: np.ndarray, p: int) -> np.ndarray:
+    """The sources that are loud when another is quiet, as the sum and difference of two flat ones are."""
+    return np.nanmin(correlations, axis=1) < -max(IN_TURNS, 4 / np.sqrt(p))
 
 
 class _Likelihood:

@@ -47,7 +47,11 @@ class Learner:
         # A sample of zeros says nothing of the atoms, and would pass for a perfect fit.
         informative = np.abs(centred) > 0 if offset is None else ~np.isnan(Y)
         self._live = chosen = np.flatnonzero(informative.any(axis=0))
-        size = max(FEWEST_SAMPLES, SAMPLES_PER_FEATURE * len(Y), SAMPLES_PER_ATOM * (atoms or 0))
+        size = max(
+            FEWEST_SAMPLES,
+            SAMPLES_PER_FEATURE * min(len(Y), atoms or len(Y)),
+            SAMPLES_PER_ATOM * (atoms or 0),
+        )
         if len(chosen) > 2 * size:
             chosen = np.sort(rng.choice(chosen, size, replace=False))
         self._samples = self._scaled(chosen)
@@ -62,6 +66,11 @@ class Learner:
     def ahead(self) -> bool:
         """Whether a fit describes Y more briefly than any linear answer that was offered."""
         return self._length < self._goal
+
+    @property
+    def promising(self) -> bool:
+        """Whether a fit is so near to that, that more samples could put it ahead."""
+        return self._length < self._goal + MARGIN
 
     def learn(self, restarts: int = RESTARTS) -> None:
         """Anneal for as long as there is doubt and progress."""

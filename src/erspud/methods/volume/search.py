@@ -134,12 +134,12 @@ class Search:
             return Factors(np.ones((1, 1)), Y, np.ones((1, 1)))
         if (supports := best.exactness.supports) is not None:
             # Clearing noisy zeros would let A amplify them.
-            return _unmixed(Y, best.W, supports if best.noiseless else True)
+            return Factors.from_unmixing(Y, best.W, supports if best.noiseless else True)
         # Levelling helps the search, but would weigh the noise unevenly.
         rows, widths = sharpen(plain.Z, plain.unit_rows(best.W))
         snapped = snap(plain, rows, 5 * widths, self._threads)
         W = np.where(best.clean[:, None], best.W, _clean_rows(plain, rows, snapped)[0])
-        return _unmixed(Y, W if self._no_worse(W) else best.W, True)
+        return Factors.from_unmixing(Y, W if self._no_worse(W) else best.W)
 
     def _no_worse(self, W: np.ndarray) -> bool:
         """A fit to the samples as they are goes astray when a loud few decide it."""
@@ -216,11 +216,3 @@ def _cost(frame: Frame, W: np.ndarray) -> float:
     rows = frame.unit_rows(W)
     roots = np.sqrt(np.abs(rows.astype(np.float32) @ frame.Z))
     return float(2 * np.log(roots.mean(axis=1)).sum() - np.linalg.slogdet(rows)[1])
-
-
-def _unmixed(Y: np.ndarray, W: np.ndarray, supports: np.ndarray | bool) -> Factors:
-    X = W @ Y
-    X *= supports
-    X += 0.0  # no negative zeros
-    sizes = np.maximum(Y.max(axis=1), -Y.min(axis=1))  # so that the features' units cost no accuracy
-    return Factors(np.linalg.inv(W * sizes) * sizes[:, None], X, W)
