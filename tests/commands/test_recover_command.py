@@ -1,4 +1,6 @@
+import logging
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +8,12 @@ import pandas as pd
 import pytest
 import xarray as xr
 from matplotlib.image import imread
+from scipy.fft import idct
 
 from erspud import relative_error, sample
 from erspud.cli import main
+from erspud.commands import recover_progress
+from erspud.report.atoms import draw_atoms
 
 DATA = Path(__file__).parents[2] / "data"
 EXAMPLE = DATA / "example.csv"
@@ -32,7 +37,9 @@ def test_the_example_is_recovered_under_its_labels(recover):
     code, printed = recover(EXAMPLE, "-o", "new folder/out.nc", "--plot")
     assert code == 0
     for expected in ("6 features, 400 samples in rows", "Rank      4", "Sparsity  ", "Status    exact"):
-        assert expected in printed
+        assert printed.count(expected) == 1
+    assert "Explained 100.0% of the variance\nTrusted   4 of 4 atoms, with uncertainty up to" in printed
+    assert "Offset" not in printed
     result, Y = xr.load_dataset("new folder/out.nc"), pd.read_csv(EXAMPLE, index_col=0)
     assert result.attrs["status"] == "exact"
     assert list(result["feature"]) == list(Y.columns)
@@ -69,15 +76,83 @@ def test_a_failure_is_written_and_exits_nonzero(recover, Y):
     assert code == 3
     assert result.attrs["status"] == "failed"
     assert result.attrs["reason"] in printed
+    assert "Hint" not in printed
 
 
-@pytest.mark.parametrize(
-    ("Y", "advice"),
-    [(sample(5, 0.2, 300)[2] + 4, "add --offset"), (sample(10, 0.5, 15)[2], "too few samples")],
-)
-def test_the_likely_remedy_is_suggested(recover, Y, advice):
-    np.save("Y.npy", Y)
-    assert advice in recover("Y.npy", "-o", "out.nc")[1]
+def test_a_partial_result_exits_with_zero_and_is_drawn(recover):
+    rng = np.random.default_rng(0)
+    X = np.r_[5 * sample(3, 0.05, 2500)[1], rng.standard_normal((5, 2500))]
+    np.save("Y.npy", rng.standard_normal((8, 8)) @ X)
+    code, printed = recover("Y.npy", "-o", "out.nc", "--plot")
+    assert code == 0
+    assert "Trusted   3 of 8 atoms" in printed
+    assert "Status    partial" in printed
+    assert "Hint" not in printed
+    assert imread("out.png").std() > 0.05
+
+
+def test_a_result_without_the_later_diagnostics_is_drawn(recover):
+    recover(EXAMPLE, "-o", "out.nc")
+    draw_atoms(xr.load_dataset("out.nc").drop_vars(["uncertainty", "explained"]), Path("old.png"))
+    assert imread("old.png").std() > 0.05
+
+
+@pytest.mark.parametrize(("flags", "removed"), [([], True), (["--offset"], True), (["--no-offset"], False)])
+def test_an_offset_is_removed_unless_that_is_refused(recover, flags, removed):
+    np.save("Y.npy", sample(5, 0.2, 300)[2] + 4)
+    _, printed = recover("Y.npy", "-o", "out.nc", *flags)
+    assert ("offset" in xr.load_dataset("out.nc")) == removed
+    assert printed.count("Offset    ") == removed
+
+
+def test_the_rank_may_be_a_share_of_the_variance(recover):
+    _, printed = recover(EXAMPLE, "-o", "out.nc", "--rank", "0.999")
+    assert "Rank      4 (holds 99.9% of the variance)" in printed
+
+
+@pytest.mark.parametrize("transform", ["diff", "dct"])
+def test_a_transform_is_suggested_where_it_helps(recover, transform):
+    Y = sample(6, 0.1, 600)[2]
+    np.save("Y.npy", Y.cumsum(axis=1) if transform == "diff" else idct(Y, axis=1))
+    assert f"Hint      Add --transform {transform}" in recover("Y.npy", "-o", "out.nc")[1]
+    _, printed = recover("Y.npy", "-o", "better.nc", "--transform", transform)
+    assert "Status    exact" in printed
+    assert "Hint" not in printed
+
+
+def test_nothing_is_suggested_for_random_walks(recover):
+    np.save("Y.npy", np.random.default_rng(0).standard_normal((5, 1000)).cumsum(axis=1))
+    assert "Hint" not in recover("Y.npy", "-o", "out.nc")[1]
+
+
+def test_a_short_run_prints_its_headlines_at_once_and_no_steps(capsys):
+    log = logging.getLogger("erspud")
+    with recover_progress.showing_progress("starting"):
+        log.info("Rank      %d (as given)", 3, extra={"headline": True})
+        assert capsys.readouterr().out == "Rank      3 (as given)\n"
+        log.info("fitting")
+    assert capsys.readouterr() == ("", "")
+    assert not log.handlers
+    assert log.level == logging.NOTSET
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_long_run_shows_its_step_and_the_time(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(recover_progress, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(recover_progress, "INTERVAL_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    shown, deadline = "", time.monotonic() + 10
+    with recover_progress.showing_progress("starting"):
+        logging.getLogger("erspud").info("fitting")
+        while "fitting" not in shown and time.monotonic() < deadline:
+            time.sleep(0.01)
+            shown += capsys.readouterr().err
+    shown += capsys.readouterr().err
+    assert "0:0" in shown
+    assert "      fitting" in shown
+    # A terminal's line is erased, and a log has whole lines.
+    assert shown.endswith(" \r" if terminal else "fitting\n")
+    assert ("\n" if terminal else "\r") not in shown
 
 
 @pytest.mark.parametrize("existing", ["out.nc", "out.png"])
@@ -112,7 +187,8 @@ def test_a_failed_write_keeps_the_old_output(recover, monkeypatch):
         ("-o out.csv", "ends in .nc"),
         ("-o out.nc --method volumes", "did you mean 'volume'"),
         ("-o out.nc --option restarts", "KEY=VALUE"),
-        ("-o out.nc --rank 0", "rank = 0"),
+        ("-o out.nc --rank 0", "a whole number of atoms"),
+        ("-o out.nc --rank 1.5", "a share of the variance"),
         ("-o out.nc --rank 7 --method siv", "siv cannot learn more atoms"),
         ("-o out.nc --samples columns --rank 6", "too few samples"),
     ],

@@ -1,18 +1,13 @@
 """`erspud recover`: factor the matrix in one file."""
 
 import os
-from math import ceil, log
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from erspud.commands.recover_progress import showing_progress
 from erspud.errors import InputError
-
-if TYPE_CHECKING:
-    import xarray
-
-    from erspud.factoring.recovery import Recovery
 
 # Distinct from 1, a mistake in the input, and 2, a mistake in the command.
 FAILED = 3
@@ -28,8 +23,12 @@ def recover(
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the method; may be repeated.")
     ] = None,
     rank: Annotated[
-        int | None,
-        typer.Option(help="The number of atoms, which may exceed the features; estimated unless given."),
+        str | None,
+        typer.Option(
+            metavar="COUNT|SHARE",
+            help="The number of atoms, which may exceed the features, or a share of the variance such as "
+            "0.99; estimated unless given.",
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the method's random choices.")] = 0,
     variable: Annotated[
@@ -40,8 +39,12 @@ def recover(
         typer.Option(case_sensitive=False, help="Where the samples are; by default the longer axis."),
     ] = None,
     offset: Annotated[
-        bool, typer.Option("--offset", help="Each feature has a constant added to it.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--offset/--no-offset",
+            help="Whether each feature has a constant added to it; by default the data decides.",
+        ),
+    ] = None,
     transform: Annotated[
         Literal["diff", "dct"] | None,
         typer.Option(case_sensitive=False, help="The sources are sparse only after this transform."),
@@ -52,41 +55,58 @@ def recover(
 ) -> None:
     """Find A and a sparse X with Y = A X, for your own matrix Y.
 
-    The status is exact, approximate or failed. On failed, the diagnostics are still written and the exit
-    status is 3.
+    The status is exact, approximate, partial (only some atoms are trusted) or failed (none is). On failed,
+    the diagnostics are still written and the exit status is 3.
     """
     from erspud.methods.table import resolve_method
 
     picture = output.with_suffix(".png") if plot and output.name else None
     _check_outputs(file, output, picture, overwrite)
     options = _options(option or []) | ({} if rank is None else {"rank": rank})
-    resolve_method(method, options)
+    _, checked = resolve_method(method, options)
 
+    from erspud.commands.recover_lines import describe_input, describe_result
     from erspud.matrices.arrays import check_samples
     from erspud.matrices.reading import read_matrix
 
     Y = read_matrix(file, variable, samples)
-    print(_describe_input(file, Y), flush=True)
-    check_samples(Y.to_numpy(), rank, str(file))
+    print(describe_input(file, Y), flush=True)
+    data = Y.to_numpy()
+    check_samples(data, checked.rank, str(file))
 
     from erspud.experiment.storage.store import replacing
     from erspud.factoring import recovery
 
-    result = recovery.recover(Y, method, seed, threads, offset=offset, transform=transform, **options)
-    print(_describe_result(result), flush=True)
-    if advice := _advice(result, Y):
-        print(f"          {advice}")
+    with showing_progress("finding the rank") as progress:
+        result = recovery.recover(
+            Y,
+            method,
+            seed,
+            threads,
+            offset="auto" if offset is None else offset,
+            transform=transform,
+            **options,
+        )
+    print(describe_result(result, data, progress.headlines), flush=True)
     dataset = result.to_xarray().assign_attrs(Y.attrs, source=file.name)
     _check_outputs(file, output, picture, overwrite)  # again, since the recovery may have taken hours
     with replacing(output) as temporary:
         dataset.to_netcdf(temporary, engine="netcdf4")
-    print(f"Wrote     {output}")
+    print(f"Wrote     {output}", flush=True)
     if picture and result.rank:
         from erspud.report.atoms import draw_atoms
 
         with replacing(picture) as temporary:
             draw_atoms(dataset, temporary)
-        print(f"Wrote     {picture}")
+        print(f"Wrote     {picture}", flush=True)
+    if result.status in ("partial", "failed"):
+        from erspud.commands.recover_hint import hint
+
+        # After the writing, so that nothing is lost by interrupting it.
+        with showing_progress("trying whether a transform would help", follows_log=False):
+            advice = hint(data.astype(float, copy=False), result, threads)
+        if advice:
+            print(f"Hint      {advice}")
     if result.status == "failed":
         raise typer.Exit(FAILED)
 
@@ -111,48 +131,3 @@ def _options(pairs: list[str]) -> dict[str, Any]:
         if "=" not in pair:
             raise InputError(f"--option takes KEY=VALUE, such as restarts=8, not {pair!r}")
     return dict(pair.split("=", 1) for pair in pairs)
-
-
-def _describe_input(file: Path, Y: "xarray.DataArray") -> str:
-    """Enough for the user to see that the table was understood: its size, orientation and labels."""
-    variable = f", variable {Y.attrs['variable']}" if "variable" in Y.attrs else ""
-    n, p = Y.shape
-    lines = [f"Read      {file}{variable}: {n:,} features, {p:,} samples in {Y.attrs['samples']}"]
-    if missing := int(Y.isnull().sum()):
-        lines.append(f"          {missing:,} of the entries ({missing / Y.size:.1%}) are missing")
-    for name, coord in Y.coords.items():
-        labels = coord.to_numpy()
-        shown = [*labels[:3], "...", labels[-1]] if len(labels) > 6 else labels
-        title = coord.attrs.get("long_name", "" if name in Y.dims else name)
-        text = ", ".join(f"{label:g}" if isinstance(label, float) else str(label) for label in shown)
-        lines.append(f"          {coord.dims[0]} labels{f' from {title!r}' if title else ''}: {text}")
-    return "\n".join(lines)
-
-
-def _describe_result(result: "Recovery") -> str:
-    lines = [f"Rank      {result.rank} ({'as given' if 'rank' in result.settings else 'estimated'})"]
-    density = result.diagnostics["density"]
-    if result.rank and density.min() >= 0:
-        after = f" after {result.settings['transform']}" if result.settings["transform"] else ""
-        lines.append(
-            f"Sparsity  {density.mean():.1%} of X is nonzero{after} "
-            f"({density.min():.1%} to {density.max():.1%} by atom)"
-        )
-    lines.append(f"Status    {result.status}: {result.reason}")
-    return "\n".join(lines)
-
-
-def _advice(result: "Recovery", Y: "xarray.DataArray") -> str:
-    """The likeliest remedy for a result that is not exact, if there is one."""
-    if result.status == "exact" or not result.rank:
-        return ""
-    usual = ceil(5 * result.rank * log(result.rank))
-    if result.status == "failed" and Y.sizes["sample"] < usual:
-        return f"There may be too few samples: {result.rank} atoms usually take about {usual:,}."
-    if result.settings["transform"]:
-        return ""
-    if result.offset is None and (abs(Y.mean("sample")) > 0.5 * Y.std("sample")).any():
-        return "The features' means are far from zero. If that is a baseline, add --offset."
-    if result.status == "failed":
-        return "A recording or a picture may be sparse only with --transform diff or --transform dct."
-    return ""

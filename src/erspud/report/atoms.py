@@ -13,30 +13,50 @@ MOST_ATOMS = 12
 MOST_NAMES = 16
 # More samples than this are drawn as the least and greatest of each bin, which keeps every spike.
 BINS = 2000
+# The diagnostics written beside each row. A result of an earlier release lacks them.
+FIGURES = {"uncertainty": "{:.2g}".format, "explained": lambda share: f"{100 * share:.3g}%"}
 
 
 def draw_atoms(result: xr.Dataset, path: Path) -> None:
-    """Write a PNG of the atoms with the most energy, from `Recovery.to_xarray()`."""
+    """Write a PNG of the strongest atoms, the trusted ones first, from `Recovery.to_xarray()`."""
     atoms = result.sizes["atom"]
     shown = min(atoms, MOST_ATOMS)
+    order = np.argsort(result["trusted"].to_numpy() == 0, kind="stable")[:shown]
     with style.paper_style():
         figure = Figure(figsize=(7.4, 1.4 + 0.62 * shown), layout="constrained")
         grid = figure.subplots(shown, 2, sharex="col", squeeze=False, width_ratios=(1, 2.6))
-        for atom, (left, right) in enumerate(grid):
+        for atom, (left, right) in zip(order, grid, strict=True):
             trusted = bool(result["trusted"][atom])
             colour = style.COLOURS[0 if trusted else 1]
             _draw_atom(left, result["A"].isel(atom=atom), colour)
             _draw_coefficients(right, result["X"].isel(atom=atom), colour)
-            left.set_ylabel(f"{atom}" if trusted else f"{atom} ?", rotation=0, ha="right", va="center")
+            left.set_ylabel(str(atom), rotation=0, ha="right", va="center")
+            _write_figures(right, result, atom, colour, trusted)
         for column, (title, dim) in enumerate((("Atoms (A)", "feature"), ("Coefficients (X)", "sample"))):
             grid[0, column].set_title(title)
             grid[-1, column].set_xlabel(_axis_title(result[dim]))
         notes = [f"Status: {result.attrs['status']}"]
-        notes += [f"the {shown} strongest of {atoms} atoms"] * (shown < atoms)
-        notes += ["? marks an atom that failed its checks"] * (not result["trusted"][:shown].all())
+        notes += [f"{int(result['trusted'].sum())} of {atoms} atoms are trusted"]
+        notes += [f"{shown} are shown"] * (shown < atoms)
         figure.align_ylabels(grid[:, 0])
         figure.suptitle("; ".join(notes))
         figure.savefig(path, format="png", dpi=150)
+
+
+def _write_figures(axes: Axes, result: xr.Dataset, atom: int, colour: str, trusted: bool) -> None:
+    values = {name: float(result[name][atom]) for name in FIGURES if name in result}
+    lines = [f"{name} {FIGURES[name](value)}" for name, value in values.items() if np.isfinite(value)]
+    lines = ["not trusted"] * (not trusted) + lines
+    axes.annotate(
+        "\n".join(lines),
+        (1, 0.5),
+        xycoords="axes fraction",
+        xytext=(6, 0),
+        textcoords="offset points",
+        va="center",
+        fontsize=7.5,
+        color=style.REFERENCE if trusted else colour,
+    )
 
 
 def _draw_atom(axes: Axes, atom: xr.DataArray, colour: str) -> None:
