@@ -1,111 +1,334 @@
-"""Find the b of Y = A X + b 1ᵀ for sparse X.
+"""Decide whether Y = A X + b 1ᵀ has a b, and find it. docs/offset.md has the reasons and the rates.
 
-Subtracting the mean leaves each source's own mean in all of its zeros. But the rows of X lie in the span of
-the rows of Y and the constant row, so rough sources can be made exact by projecting in turn on the sparse
-vectors and on that span. What the sources then leave of the mean of Y is b. Where that is not exact,
-`synthesis` fits b together with the atoms.
+Independent components are blind to an offset, and the peak of each shows where its zero lies. Subtracting the
+mean would leave a source's own mean in all of its zeros, so only sources with no sharp peak are centred.
+The others lie in the span of the rows of Y and the constant row, and are made exact by projecting in turn on
+the sparse vectors and on that span. Where that is not exact, `synthesis` fits b together with the atoms.
 """
 
-from collections.abc import Iterator
+import logging
+from typing import NamedTuple
 
 import numpy as np
 
-from erspud.l1.whitening import whiten
+from erspud.errors import InputError
+from erspud.l1.whitening import Spectrum, whiten
+from erspud.methods.evidence.codes import enough_complete
 from erspud.methods.evidence.exactness import is_exact
+from erspud.methods.independence.densities import find_peaks
+from erspud.methods.independence.likelihood import has_full_rank, independent_components
+from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
-from erspud.methods.running import MOST_FITTED_FEATURES, run_method
-from erspud.methods.subspace import find_subspace
+from erspud.methods.running import MOST_FITTED_FEATURES
+from erspud.methods.subspace import Subspace, count_for_share, find_subspace
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 from erspud.model.seeds import method_stream
-from erspud.threads import library_threads
 
-ENOUGH_SAMPLES = 10_000
+# The squared mean, as a share of the variance in the typical direction, that is worth removing.
+LARGE_MEAN = 0.02
+# Skewness times mean over deviation is about 1 for a sum of one-signed sparse sources, and 0 for a baseline.
+SKEWED = 0.4
+# The width of a sharp peak, relative to its source's deviation. A Gaussian has 0.64, and a Laplace law 0.41.
+SHARP = 0.14
+# The origin is no zero of a source if it holds less than this share of the samples that the peak does.
+SCARCE = 0.4
+# A typical peak this many of its widths off the origin is worth a fit, which then decides.
+SHIFTED = 0.25
+# A fitted offset is real above this many deviations of the noise, which hides small one-signed coefficients.
+ABOVE_NOISE = 0.5
 MAX_PROJECTIONS = 200
 # An entry counts as zero below this share of its source's deviation at first,
 FIRST_THRESHOLD = 0.3
 # and then below this many times the root mean square of the zeros.
 ZERO_WIDTH = 4.0
 EXACT = 1e-10
-# Two starts whose costs are this close have found the same sources, and noise is what is left.
-AGREEMENT = 0.01
+# Two starts whose costs are this close, for each source, have found the same sources.
+OTHER_STARTS, AGREEMENT = 4, 0.01
+
+log = logging.getLogger("erspud")
 
 
-def sparsest_offset(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
-    """b, of shape (n,): exact on exact data, and the same whatever method and seed follow."""
-    with library_threads(threads):
-        if (rank or 0) > len(Y) or np.isnan(Y).any():
-            return _fitted(Y, np.nanmedian(Y, axis=1), None, rank, threads)
-        return _snapped_to_a_sample(_search(_enough_samples(Y), rank, threads), Y)
+class Offset(NamedTuple):
+    b: np.ndarray  # (n,)
+    centred: Opening | None = None  # of a complete Y less its mean
+    is_mean: bool = False
 
 
-def _fitted(Y: np.ndarray, b: np.ndarray, A: np.ndarray | None, rank: int | None, threads: int) -> np.ndarray:
-    """A better b by `synthesis`, unless the sources of A describe Y − b more briefly."""
-    learner = Learner(Y, method_stream(0, 0), threads, rank, b)
-    if A is None:
-        learner.learn()
+def locate(
+    Y: np.ndarray, rank: int | float | None, threads: int, asked: bool, opening: Opening | None = None
+) -> Offset | None:
+    """The offset: exact on exact data, and None if Y shows none and it was not `asked` for.
+
+    `opening` is that of Y at this rank, if the caller has it.
+    """
+    complete = ~np.isnan(Y).any(axis=0)
+    if (rank or 0) > len(Y) or not (complete.all() or enough_complete(Y, complete)):
+        return _without_sources(Y, rank, threads, asked)
+    if not complete.all():
+        found = locate(np.ascontiguousarray(Y[:, complete]), rank, threads, asked)
+        return found and Offset(found.b)
+    if (Y[:, :1] == Y).all():
+        return Offset(Y[:, 0].copy()) if asked else None
+    if asked:
+        return _from_the_mean(Y, rank, threads, True)
+
+    opening = opening or _open(Y, rank, threads)
+    subspace = opening.subspace
+    if _mean_stands_out(subspace.reduced):
+        suspect = not (opening.is_cone or (rank and _is_cone_at_its_own_rank(Y, subspace.rank, threads)))
     else:
-        learner.improve(Factors.from_dictionary(Y - b[:, None], A))
-    return _snapped_to_a_sample(learner.offset(), Y)
+        suspect = _mean_is_outside(Y, subspace) or _peaks_avoid_the_origin(opening)
+    return _from_the_mean(Y, rank, threads, False) if suspect else None
 
 
-def _enough_samples(Y: np.ndarray) -> np.ndarray:
-    """A random subset that fixes b to a hundredth of the noise, unless it misses a rare source."""
-    n, p = Y.shape
-    size = max(ENOUGH_SAMPLES, 100 * n)
-    if p <= size:
-        return Y
-    subset = Y[:, np.sort(method_stream(0, 0).choice(p, size, replace=False))]
-    return subset if whiten(subset).rank == whiten(Y).rank else Y
+def refine(Y: np.ndarray, rough: Offset, rank: int | float | None, threads: int) -> Offset:
+    """Fit b with the atoms, once sparse codes have proved to describe a Y whose sources looked blunt."""
+    log.info("refining the offset")
+    return Offset(_snapped_to_a_sample(_learned(Y, rough.b, rank, threads).offset(), Y), rough.centred)
 
 
-def _search(Y: np.ndarray, rank: int | None, threads: int) -> np.ndarray:
-    basis = whiten(np.vstack([Y, np.ones(Y.shape[1])])).Z
-    if len(basis) < 2:
-        return Y[:, 0].copy()
+def _open(Y: np.ndarray, rank: int | float | None, threads: int) -> Opening:
+    """With a stream of its own, so that a search which finds nothing leaves the method's choices alone."""
+    return Opening(find_subspace(Y, rank), method_stream(0, 0), threads)
+
+
+def _mean_stands_out(Y: np.ndarray) -> bool:
+    """Whether the mean is large in units of the covariance, and not as one-signed sources would make it."""
+    Y = Y[:: 1 + 2 * len(Y) // Y.shape[1]]  # fewer features than samples, so that they have a covariance
+    (m, p), Y = Y.shape, Y / (np.abs(Y).max(axis=1, keepdims=True) + 1e-300)
+    mean = Y.mean(axis=1)
+    Y -= mean[:, None]
+    gram = Y @ Y.T / p
+    gram[np.diag_indices(m)] *= 1 + 1e-12
+    along = np.linalg.solve(gram + 1e-30 * np.eye(m), mean)
+    size = mean @ along
+    if size < LARGE_MEAN * m + (m + 5 * np.sqrt(2 * m) + 10) / max(p - m, 1):  # χ², far in its tail
+        return False
+    # A source that is zero half of the time has a mean below its deviation.
+    cubes = (along @ Y) ** 3
+    return bool(size > 2 * m or cubes.mean() - 2 * cubes.std() / np.sqrt(p) < SKEWED * size)
+
+
+def _mean_is_outside(Y: np.ndarray, subspace: Subspace) -> bool:
+    """Whether what the subspace leaves of Y has a mean, which no source can then explain."""
+    if subspace.backward is None or subspace.scales is None:
+        return False
+    some = slice(None, None, 1 + Y.shape[1] // 2000)
+    rest = (Y[:, some] - subspace.backward @ subspace.reduced[:, some]) / subspace.scales[:, None]
+    rest /= np.abs(Y[:, some] / subspace.scales[:, None]).max()
+    squares, variance = np.sum(rest.mean(axis=1) ** 2), rest.var(axis=1).sum()
+    return bool(squares > (LARGE_MEAN / 4 + 16 / rest.shape[1]) * variance + EXACT**2)
+
+
+def _is_cone_at_its_own_rank(Y: np.ndarray, given: int, threads: int) -> bool:
+    """Spectra show no cone at a rank that adds directions of noise, or that merges materials."""
+    Y = Y[:, :: 1 + Y.shape[1] // max(2000, 4 * len(Y))]
+    if np.mean(Y < 0) > 0.25:
+        return False
+    opening = _open(Y, None, threads)
+    return opening.subspace.rank != given and opening.subspace.rank <= 3 * given and opening.is_cone
+
+
+def _unmixing(opening: Opening) -> np.ndarray:
+    search = opening.search
+    return search.W if search.exact or opening.independent is None else opening.independent.W
+
+
+def _peaks(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's peak and its width. Of several peaks, as sources of ±1 have, that at the median."""
+    S = S[:, :: 1 + S.shape[1] // 3000]
+    medians = np.median(S, axis=1)
+    peaks, widths = find_peaks(S - medians[:, None])
+    peaks += medians
+    return np.where(_mass(S, medians, widths) > SCARCE * _mass(S, peaks, widths), medians, peaks), widths
+
+
+def _sharp(widths: np.ndarray) -> np.ndarray:
+    """Among blunt sources, as in a recording, a peak must be far sharper to mark a zero."""
+    return widths < (SHARP if np.median(widths) < 1.5 * SHARP else SHARP / 5)
+
+
+def _mass(S: np.ndarray, places: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(np.abs(S - places[:, None]) <= widths[:, None], axis=1)
+
+
+def _avoids(S: np.ndarray, origin: np.ndarray, peaks: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The rows in which far fewer samples lie at `origin` than at the peak, by more than chance."""
+    there, most = _mass(S, origin, widths), _mass(S, peaks, widths)
+    return (there < SCARCE * most) & (most - there > 5 * np.sqrt(most + there))
+
+
+def _peaks_avoid_the_origin(opening: Opening) -> bool:
+    """Whether a closer look is worthwhile: a small offset, or one that cancels the sources' means."""
+    search, Y = opening.search, opening.subspace.reduced
+    if search.exact:
+        return not search.noiseless  # an offset too small for the peaks to show would pass for noise
+    independent = independent_components(Y, search.W) if opening.is_cone else opening.independent
+    S = (search.W if independent is None else independent.W) @ Y
+    S /= S.std(axis=1, keepdims=True) + 1e-300
+    if opening.is_cone and np.mean(np.corrcoef(S) - np.eye(len(S))) < -1 / np.sqrt(S.shape[1]):
+        return False  # shares of a whole
+    peaks, widths = _peaks(S)
+    avoided = _avoids(S, 0 * peaks, peaks, widths) & _sharp(widths)
+    return bool(avoided.any()) or _all_shifted(S, peaks, widths)
+
+
+def _all_shifted(S: np.ndarray, peaks: np.ndarray, widths: np.ndarray) -> bool:
+    """Whether most sources peak a little off the origin, on the far side from their means, as if centred."""
+    return bool(np.median(peaks * np.sign(peaks - S.mean(axis=1)) / widths) > SHIFTED + 2 / S.shape[1] ** 0.5)
+
+
+def _from_the_mean(Y: np.ndarray, rank: int | float | None, threads: int, asked: bool) -> Offset | None:
+    """Find the sources of the centred Y, and from their zeros b. Unless `asked`, the origin is the rival."""
+    log.info("looking for an offset")
     mean = Y.mean(axis=1)
     centred = Y - mean[:, None]
-    # Far from the origin, the rounding of Y would pass for extra rank once the mean is gone.
-    m = rank or min(find_subspace(centred).rank, len(basis) - 1)
-    rng = method_stream(0, 0)
-    best, least, atoms = mean, np.inf, None
+    centred -= centred.mean(axis=1, keepdims=True)  # the rounding of a large mean would pass for a direction
+    try:
+        opening = _open(centred, rank, threads)
+    except InputError:
+        if asked:
+            raise
+        return None  # the given rank counts the constant as a source
+    subspace, W = opening.subspace, _unmixing(opening)
+    S = W @ subspace.reduced
+    deviations = S.std(axis=1)
+    S /= deviations[:, None]
+    origin = -W @ (mean if subspace.forward is None else subspace.forward @ mean) / deviations
+    peaks, widths = _peaks(S)
+    sharp, shifted = _sharp(widths), _all_shifted(S - origin[:, None], peaks - origin, widths)
+    # One-signed sources peak between the origin and their mean, however blunt noise has made them.
+    baseline = origin @ (origin - peaks) > 0.75 * (origin @ origin) > LARGE_MEAN * len(S) / 2
+    if baseline and not (sharp.any() or asked):
+        return Offset(mean, opening, True)
 
-    def by_volume(data: np.ndarray) -> np.ndarray:
-        subspace = find_subspace(data, m)
-        search = Search(subspace.reduced, rng, threads)
-        search.attempt()
-        return subspace.lift(search.factors()).W
+    sparse = np.median(widths) < 1.5 * SHARP
+    b, A, exact = _best_start(Y, S, subspace, threads) if sparse else _at_the_zeros(Y, S, threads)[:3]
+    if exact:
+        return Offset(b, opening) if asked or _moves_the_zeros(b, A, Y) or _is_outside(b, A, Y) else None
+    if len(Y) <= MOST_FITTED_FEATURES and (asked or shifted or np.median(widths) < SHARP):
+        learner = Learner(Y, method_stream(0, 0), threads, rank if isinstance(rank, int) else None, b)
+        learner.improve(Factors.from_dictionary(Y - b[:, None], A))
+        if learner.ahead:
+            return _fitted(Y, learner, asked, opening)
+    if not (asked or baseline or np.any(_avoids(S, origin, peaks, widths) & sharp) or _is_outside(b, A, Y)):
+        return None
+    return Offset(b, opening) if sharp.any() else Offset(mean, opening, True)
 
-    def starts() -> Iterator[np.ndarray]:
-        # Differences of samples have no offset, whatever the sources' means, but nearly twice their density.
-        yield by_volume(np.hstack([Y - rng.permutation(Y, axis=1) for _ in range(2)]))
-        yield by_volume(centred)
-        yield run_method("fastica", centred, rng, threads, rank=m, iterations=100, tolerance=1e-4).W
-        yield by_volume(Y - best[:, None])
 
-    for rough in starts():
-        if not len(rough):
+def _best_start(
+    Y: np.ndarray, S: np.ndarray, subspace: Subspace, threads: int
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Centring can lead the search for one-signed sources astray, so try other origins until two agree."""
+    best, rng, Z = _at_the_zeros(Y, S, threads), method_stream(0, 1), subspace.reduced
+    for turn in range(OTHER_STARTS if len(S) > 1 else 0):
+        if best.exact:
+            break
+        if turn % 2:
+            # Differences of samples have no offset, whatever the sources' means, but twice their density.
+            data = np.hstack([Z - rng.permutation(Z, axis=1) for _ in range(2)])
+        else:
+            data = (
+                Y - best.b[:, None] if subspace.forward is None else subspace.forward @ (Y - best.b[:, None])
+            )
+        if whiten(data).rank < len(S):
             continue
-        S = _sharpen(rough @ Y, basis)
-        means = S.mean(axis=1)
-        covariance = (S - means[:, None]) @ S.T
-        A = np.linalg.lstsq(covariance, S @ centred.T)[0].T
-        b = _snapped_to_a_sample(mean - A @ means, Y)
-        if is_exact(Y - b[:, None], np.linalg.pinv(A), threads):
-            return b
-        # The ℓ½ norms of the sources against the volume that they span.
-        cost = 4 * np.log(np.sqrt(np.abs(S)).mean(axis=1)).sum() - np.linalg.slogdet(covariance)[1]
-        agree = abs(cost - least) < AGREEMENT
-        if cost < least:
-            best, least, atoms = b, cost, A
+        search = Search(data, rng, threads)
+        search.attempt()
+        S = search.W @ Z
+        found = _at_the_zeros(Y, S / S.std(axis=1, keepdims=True), threads)
+        agree = turn and abs(found.cost - best.cost) < AGREEMENT * len(S)
+        best = found if found.exact or found.cost < best.cost else best
         if agree:
             break
-    return _fitted(Y, best, atoms, rank, threads) if len(Y) <= MOST_FITTED_FEATURES else best
+    return best[:3]
+
+
+def _moves_the_zeros(b: np.ndarray, A: np.ndarray, Y: np.ndarray) -> bool:
+    """Whether the origin misses the zeros of some exact source."""
+    W = np.linalg.pinv(A)
+    S = W @ (Y - b[:, None])
+    level = EXACT * np.abs(S).max(axis=1) + 4 * np.quantile(np.abs(S), 0.25, axis=1)
+    return bool(_avoids(S, -W @ b, np.zeros(len(S)), level).any())
+
+
+def _is_outside(b: np.ndarray, A: np.ndarray, Y: np.ndarray) -> bool:
+    """Whether b leaves the span of A by more than the samples about it do."""
+    if A.shape[1] == len(A):
+        return False
+    Q = np.linalg.qr(A)[0]
+    points = np.column_stack([b, Y[:, :: 1 + Y.shape[1] // 500] - b[:, None]])
+    points /= np.abs(points).max()
+    distances = np.linalg.norm(points - Q @ (Q.T @ points), axis=0)
+    return bool(distances[0] > ABOVE_NOISE * np.sqrt(np.mean(distances[1:] ** 2)) + EXACT)
+
+
+class _Estimate(NamedTuple):
+    b: np.ndarray
+    A: np.ndarray
+    exact: bool
+    cost: float  # the ℓ½ norms of the sources against the volume that they span
+
+
+def _at_the_zeros(Y: np.ndarray, S: np.ndarray, threads: int) -> _Estimate:
+    """From centred sources of unit variance: the sharp ones are zero at b, and the others have mean zero."""
+    basis = np.linalg.qr(np.vstack([S, np.ones(S.shape[1])]).T)[0].T
+    peaks, widths = _peaks(S)
+    sharp = widths < (2 * SHARP if np.median(widths) < SHARP else SHARP)
+    S = S - (sharp * peaks)[:, None]
+    sharpened = S.copy()
+    sharpened[sharp] = _sharpen(S[sharp], basis)
+    # Rows move one by one, so two may land on the same source, or one on nothing.
+    S = sharpened if has_full_rank(sharpened) and sharpened.std(axis=1).min() > 0.1 else S
+    mean, means = Y.mean(axis=1), S.mean(axis=1)
+    covariance = (S - means[:, None]) @ S.T
+    A = np.linalg.lstsq(covariance, (S - means[:, None]) @ (Y - mean[:, None]).T)[0].T
+    b = _snapped_to_a_sample(mean - A @ means, Y)
+    exact = bool(sharp.all()) and is_exact(Y - b[:, None], np.linalg.pinv(A), threads)
+    cost = 4 * np.log(np.sqrt(np.abs(S)).mean(axis=1)).sum() - np.linalg.slogdet(covariance)[1]
+    return _Estimate(b, A, exact, cost)
+
+
+def _without_sources(Y: np.ndarray, rank: int | float | None, threads: int, asked: bool) -> Offset | None:
+    """With too many atoms or gaps for an unmixing matrix, only a plain baseline is found unasked."""
+    filled = np.where(np.isnan(Y), np.nanmean(Y, axis=1, keepdims=True), Y)
+    if not asked and (not _mean_stands_out(filled) or _is_cone_with_gaps(Y, filled, threads)):
+        return None
+    log.info("looking for an offset")
+    return _fitted(Y, _learned(Y, np.nanmedian(Y, axis=1), rank, threads), asked)
+
+
+def _learned(Y: np.ndarray, b: np.ndarray, rank: int | float | None, threads: int) -> Learner:
+    atoms = count_for_share(Y, rank) if isinstance(rank, float) else rank
+    learner = Learner(Y, method_stream(0, 0), threads, atoms, b)
+    learner.learn()
+    return learner
+
+
+def _is_cone_with_gaps(Y: np.ndarray, filled: np.ndarray, threads: int) -> bool:
+    """Judged with the gaps filled from the leading directions, if a few of those hold nearly everything."""
+    some = slice(None, None, 1 + Y.shape[1] // 2000)
+    m, gaps, filled = count_for_share(Y, 0.98) + 1, np.isnan(Y[:, some]), filled[:, some].copy()
+    if 2 * m > min(filled.shape):
+        return False
+    for _ in range(20):
+        U = Spectrum(filled).directions(m)
+        filled[gaps] = (U @ (U.T @ filled))[gaps]
+    return _open(U.T @ filled, None, threads).is_cone
+
+
+def _fitted(Y: np.ndarray, learner: Learner, asked: bool, centred: Opening | None = None) -> Offset | None:
+    b = _snapped_to_a_sample(learner.offset(), Y)
+    if asked:
+        return Offset(b, centred)
+    noise = learner.factors().deviations
+    assert noise is not None
+    return Offset(b, centred) if np.sqrt(np.mean((b / noise) ** 2)) > ABOVE_NOISE else None
 
 
 def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The sparse vectors near the rows of S in the span of `basis`."""
-    S = (S - np.median(S, axis=1, keepdims=True)) / S.std(axis=1, keepdims=True)
     thresholds = np.full(len(S), FIRST_THRESHOLD)
     moving = np.arange(len(S))
     for _ in range(MAX_PROJECTIONS):

@@ -2,16 +2,17 @@
 
 import json
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from erspud.errors import InputError
 from erspud.factoring.mne_export import to_ica
+from erspud.factoring.offset import Offset, locate, refine
 from erspud.factoring.transforms import find_offset, prepare, sources
 from erspud.matrices.arrays import MAX_ENTRIES, as_matrix, check_samples
 from erspud.methods.greedy import greedy
@@ -82,7 +83,7 @@ class Recovery:
         if len(labels) == 2 and not np.array_equal(labels[0], labels[1]):
             raise InputError("the features of Y have other labels than the atoms', or another order")
         data, transform = np.asarray(matrix, dtype=float), self.settings["transform"]
-        prepared = prepare(data, False if self.offset is None else self.offset, transform)
+        prepared = prepare(data, self.offset, transform)
         X = self.encoder(prepared, threads)[0]
         return sources(data, Factors(self.A, X, self.W), transform, self.offset) if transform else X
 
@@ -178,7 +179,7 @@ def recover(
             f"offset = {offset!r} must be True, False or 'auto'; subtract a known offset from Y yourself"
         )
     matrix = as_matrix(Y)
-    data = np.asarray(matrix, dtype=float)
+    data = np.ascontiguousarray(matrix, dtype=float)
     missing = bool(np.isnan(data).any())
     rank = count_for_share(data, checked.rank) if isinstance(checked.rank, float) else checked.rank
     _check_size(*data.shape, rank or 0, missing)
@@ -187,18 +188,27 @@ def recover(
         check_samples(data, rank)
 
     rng = method_stream(seed, 0)
-    b = find_offset(data, transform, rank, threads) if offset and offset != "auto" else None
-    prepared = prepare(data, False if b is None else b, transform)
-    opening = None
-    if not missing and (rank or 0) <= len(data):
+
+    def solve(view: _View) -> Factors:
+        log.info("looking for the atoms")
+        return greedy(view.Y, run_method(method, view.Y, rng, threads, opening=view.opening, **options))
+
+    with library_threads(threads):
+        view = _first_view(data, offset, transform, checked.rank, rng, threads)
+        found = None
+        if offset and not transform:
+            found = locate(data, checked.rank, threads, offset != "auto", view.opening)
+        if found:
+            view = _moved(data, view, found, checked.rank, rng, threads)
+    factors = solve(view)
+    # More atoms than features show no sharp peaks, so only the method can tell that the mean is too rough.
+    if found and found.is_mean and method == "auto" and len(factors.W) > len(data):
         with library_threads(threads):
-            opening = Opening(find_subspace(prepared, checked.rank), rng, threads)
-        check_samples(data, opening.subspace.rank)
-        log.info("Rank      %d (%s)", opening.subspace.rank, opening.subspace.how, extra={"headline": True})
-    log.info("looking for the atoms")
-    factors = greedy(prepared, run_method(method, prepared, rng, threads, opening=opening, **options))
+            view = _moved(data, view, refine(data, found, checked.rank, threads), checked.rank, rng, threads)
+        factors = solve(view)
+    b, prepared, opening = view
     log.info("judging the atoms")
-    assessment = assess(prepared, factors, threads)
+    assessment = assess(prepared, factors, threads, by_auto=method == "auto")
     settings = {"method": method, "seed": int(seed), "transform": transform}
     k = checked.k if isinstance(checked, SynthesisOptions) else None
     outliers = np.zeros(data.shape, bool)
@@ -218,6 +228,62 @@ def recover(
         matrix.coords,
         Encoder.of(factors, np.nan_to_num(assessment.diagnostics["zero_level"]).max(initial=0), k),
     )
+
+
+class _View(NamedTuple):
+    """What the method sees."""
+
+    offset: np.ndarray | None
+    Y: np.ndarray
+    opening: Opening | None  # unless entries are missing, or there are to be more atoms than features
+
+
+def _first_view(
+    Y: np.ndarray,
+    offset: bool | Literal["auto"],
+    transform: str | None,
+    rank: int | float | None,
+    rng: np.random.Generator,
+    threads: int,
+) -> _View:
+    """Before any search for an offset."""
+    b = find_offset(Y, transform, unasked=offset == "auto") if transform and offset else None
+    prepared = prepare(Y, b, transform)
+    if (rank or 0) > len(Y) or np.isnan(prepared).any():
+        return _View(b, prepared, None)
+    opening = Opening(find_subspace(prepared, rank), rng, threads)
+    check_samples(Y, opening.subspace.rank)
+    _announce(opening)
+    return _View(b, prepared, opening)
+
+
+def _moved(
+    Y: np.ndarray,
+    before: _View,
+    found: Offset,
+    rank: int | float | None,
+    rng: np.random.Generator,
+    threads: int,
+) -> _View:
+    """With the offset removed, and whatever work on the centred Y still holds."""
+    prepared, centred = prepare(Y, found.b), found.centred
+    if before.opening is None:
+        return _View(found.b, prepared, None)
+    if centred is not None and found.is_mean:
+        opening = centred
+    elif centred is not None and rank is None:
+        # The error of b, however small, could pass for one more direction.
+        subspace = replace(find_subspace(prepared, centred.subspace.rank), how=centred.subspace.how)
+        opening = Opening(subspace, rng, threads)
+    else:
+        opening = Opening(find_subspace(prepared, rank), rng, threads)
+    if opening.subspace.rank != before.opening.subspace.rank:
+        _announce(opening)
+    return _View(found.b, prepared, opening)
+
+
+def _announce(opening: Opening) -> None:
+    log.info("Rank      %d (%s)", opening.subspace.rank, opening.subspace.how, extra={"headline": True})
 
 
 def _rank_reason(atoms: int, asked: int | float | None, opening: Opening | None) -> str:

@@ -9,8 +9,12 @@ from erspud.methods.independence.likelihood import Independent, independent_comp
 from erspud.methods.subspace import Subspace
 from erspud.methods.volume.search import Search
 
-# A source's mean as a share of its mean size, and its squared mean as a share of its mean square.
-ONE_SIGNED, CONSTANT = 0.7, 0.85
+# A source's mean as a share of its mean size: where it is plainly one-signed, and the least in a cone.
+ONE_SIGNED, LEANING = 0.85, 0.45
+# Its squared mean as a share of its mean square, and its skewness towards its mean.
+CONSTANT, SKEWED = 0.85, 0.25
+# The shape of a cone shows in so many samples.
+CONE_SAMPLES, CONE_SAMPLES_PER_SOURCE = 1500, 20
 
 
 class Opening:
@@ -39,13 +43,26 @@ class Opening:
         Such sources are one-signed, come down to zero and nearly sum to a constant. They are far from
         independent, and centring would lose the apex. A baseline leaves one source nearly constant instead.
         """
-        S = self.search.W @ self.subspace.reduced[:, :: 1 + self.subspace.reduced.shape[1] // 10_000]
-        S /= np.abs(S).max(axis=1, keepdims=True) + 1e-300
-        means, gram = S.mean(axis=1), S @ S.T / S.shape[1]
-        one_signed = np.abs(means) > ONE_SIGNED * np.abs(S).mean(axis=1)
-        if one_signed.sum() < 2 or (means**2 > CONSTANT * np.diag(gram)).any():
+        Y = self.subspace.reduced
+        step = max(Y.shape[1] // max(CONE_SAMPLES, CONE_SAMPLES_PER_SOURCE * len(Y)), 1)
+        Y = Y[:, ::step] / (np.abs(Y[:, ::step]).max(axis=1, keepdims=True) + 1e-300)
+        if len(Y) < 2 or np.linalg.matrix_rank(Y) < len(Y):
             return False
-        return bool(means @ np.linalg.lstsq(gram, means)[0] > 0.5)
+        # In a cone, some combination of the features is positive throughout, and nearly constant.
+        total = np.linalg.lstsq(Y.T, np.ones(Y.shape[1]))[0] @ Y
+        if total.mean() < 0.5:
+            return False
+        search = Search(Y, np.random.default_rng(0), self._threads)
+        search.attempt()
+        S = search.W @ Y
+        means = S.mean(axis=1)
+        signs = np.abs(means) / np.abs(S).mean(axis=1)
+        skews = np.sign(means) * np.mean((S - means[:, None]) ** 3, axis=1) / (S.std(axis=1) ** 3 + 1e-300)
+        if signs.min() < LEANING or (means**2 > CONSTANT * np.mean(S**2, axis=1)).any():
+            return False
+        # Where few samples are pure, the search cuts into the cone, and only the tails show its direction.
+        unclear = signs < ONE_SIGNED
+        return bool(not unclear.any() or (np.median(skews) > SKEWED and skews[unclear].min() > -2 * SKEWED))
 
     @cached_property
     def independent(self) -> Independent | None:

@@ -129,7 +129,7 @@ class Data(MatrixFile):
     """One of the user's matrices, with the options of `erspud recover`."""
 
     samples: Literal["rows", "columns"] | None = None
-    offset: bool = False
+    offset: bool | Literal["auto"] = False  # not "auto", since the paths of stored results depend on it
     transform: Literal["diff", "dct"] | None = None
     rank: Rank | None = None
     method: Methods | None = None

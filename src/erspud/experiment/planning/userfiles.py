@@ -81,10 +81,6 @@ class UserFiles:
 
         options = decode(token)[1] | instead
         Y = read_matrix(self.path(token), options.pop("variable", None), options.pop("samples", None))
-        if isinstance(options.get("rank"), float):
-            from erspud.methods.subspace import count_for_share
-
-            options["rank"] = count_for_share(Y.to_numpy().astype(float), options["rank"])
         return prepare(Y.to_numpy(), **options)
 
     def function(self, token: str) -> Callable[..., Any]:
