@@ -37,6 +37,7 @@ SCARCE = 0.4
 SHIFTED = 0.25
 # A fitted offset is real above this many deviations of the noise, which hides small one-signed coefficients.
 ABOVE_NOISE = 0.5
+FINEST_FIT = 1e-3  # relative to a feature's deviation: a fit may stop this far from the offset
 MAX_PROJECTIONS = 200
 # An entry counts as zero below this share of its source's deviation at first,
 FIRST_THRESHOLD = 0.3
@@ -45,6 +46,7 @@ ZERO_WIDTH = 4.0
 EXACT = 1e-10
 # Two starts whose costs are this close, for each source, have found the same sources.
 OTHER_STARTS, AGREEMENT = 4, 0.01
+MOST_FITS = 3
 
 log = logging.getLogger("erspud")
 
@@ -53,6 +55,13 @@ class Offset(NamedTuple):
     b: np.ndarray  # (n,)
     centred: Opening | None = None  # of a complete Y less its mean
     is_mean: bool = False
+
+
+class _Estimate(NamedTuple):
+    b: np.ndarray
+    A: np.ndarray
+    exact: bool
+    cost: float  # the ℓ½ norms of the sources against the volume that they span
 
 
 def locate(
@@ -82,10 +91,12 @@ def locate(
     return _from_the_mean(Y, rank, threads, False) if suspect else None
 
 
-def refine(Y: np.ndarray, rough: Offset, rank: int | float | None, threads: int) -> Offset:
+def refine(
+    Y: np.ndarray, rough: Offset, rank: int | float | None, threads: int, asked: bool
+) -> Offset | None:
     """Fit b with the atoms, once sparse codes have proved to describe a Y whose sources looked blunt."""
     log.info("refining the offset")
-    return Offset(_snapped_to_a_sample(_learned(Y, rough.b, rank, threads).offset(), Y), rough.centred)
+    return _fitted(Y, _learned(Y, rough.b, rank, threads), asked, rough.centred)
 
 
 def _open(Y: np.ndarray, rank: int | float | None, threads: int) -> Opening:
@@ -106,8 +117,17 @@ def _mean_stands_out(Y: np.ndarray) -> bool:
     if size < LARGE_MEAN * m + (m + 5 * np.sqrt(2 * m) + 10) / max(p - m, 1):  # χ², far in its tail
         return False
     # A source that is zero half of the time has a mean below its deviation.
-    cubes = (along @ Y) ** 3
-    return bool(size > 2 * m or cubes.mean() - 2 * cubes.std() / np.sqrt(p) < SKEWED * size)
+    if size > 2 * m:
+        return True
+    # Whitening shows the skew best, unless gross errors are what it amplifies.
+    return not (_is_skewed(along, mean, Y) or _is_skewed(mean / (np.diag(gram) + 1e-30), mean, Y))
+
+
+def _is_skewed(direction: np.ndarray, mean: np.ndarray, centred: np.ndarray) -> bool:
+    values = direction @ centred
+    cubes = values**3
+    least = cubes.mean() - 2 * cubes.std() / np.sqrt(len(cubes))
+    return bool(least * (direction @ mean) > SKEWED * np.mean(values**2) ** 2)
 
 
 def _mean_is_outside(Y: np.ndarray, subspace: Subspace) -> bool:
@@ -171,7 +191,9 @@ def _peaks_avoid_the_origin(opening: Opening) -> bool:
         return False  # shares of a whole
     peaks, widths = _peaks(S)
     avoided = _avoids(S, 0 * peaks, peaks, widths) & _sharp(widths)
-    return bool(avoided.any()) or _all_shifted(S, peaks, widths)
+    # A search that keeps zeros at the origin gathers the offset in one source, which is then blunt.
+    gathered = widths.max() > max(SHARP, 8 * np.median(widths))
+    return bool(avoided.any() or gathered) or _all_shifted(S, peaks, widths)
 
 
 def _all_shifted(S: np.ndarray, peaks: np.ndarray, widths: np.ndarray) -> bool:
@@ -203,26 +225,23 @@ def _from_the_mean(Y: np.ndarray, rank: int | float | None, threads: int, asked:
     if baseline and not (sharp.any() or asked):
         return Offset(mean, opening, True)
 
-    sparse = np.median(widths) < 1.5 * SHARP
-    b, A, exact = _best_start(Y, S, subspace, threads) if sparse else _at_the_zeros(Y, S, threads)[:3]
+    found, sparse = _at_the_zeros(Y, S, threads), np.median(widths) < 1.5 * SHARP
+    b, A, exact, _ = _best_start(Y, found, subspace, threads) if sparse else found
+    shown = asked or (baseline and not exact) or _moves_the_zeros(b, A, Y, exact) or _is_outside(b, A, Y)
     if exact:
-        return Offset(b, opening) if asked or _moves_the_zeros(b, A, Y) or _is_outside(b, A, Y) else None
-    if len(Y) <= MOST_FITTED_FEATURES and (asked or shifted or np.median(widths) < SHARP):
-        learner = Learner(Y, method_stream(0, 0), threads, rank if isinstance(rank, int) else None, b)
-        learner.improve(Factors.from_dictionary(Y - b[:, None], A))
-        if learner.ahead:
-            return _fitted(Y, learner, asked, opening)
-    if not (asked or baseline or np.any(_avoids(S, origin, peaks, widths) & sharp) or _is_outside(b, A, Y)):
+        return Offset(b, opening) if shown else None
+    worth_fitting = len(Y) <= MOST_FITTED_FEATURES and (asked or shifted or (sparse and shown))
+    if worth_fitting and (learner := _fit_from(Y, b, A, rank if isinstance(rank, int) else None, threads)):
+        return _fitted(Y, learner, asked, opening)
+    if not shown:
         return None
     return Offset(b, opening) if sharp.any() else Offset(mean, opening, True)
 
 
-def _best_start(
-    Y: np.ndarray, S: np.ndarray, subspace: Subspace, threads: int
-) -> tuple[np.ndarray, np.ndarray, bool]:
+def _best_start(Y: np.ndarray, best: _Estimate, subspace: Subspace, threads: int) -> _Estimate:
     """Centring can lead the search for one-signed sources astray, so try other origins until two agree."""
-    best, rng, Z = _at_the_zeros(Y, S, threads), method_stream(0, 1), subspace.reduced
-    for turn in range(OTHER_STARTS if len(S) > 1 else 0):
+    rng, Z = method_stream(0, 1), subspace.reduced
+    for turn in range(OTHER_STARTS if len(Z) > 1 else 0):
         if best.exact:
             break
         if turn % 2:
@@ -232,7 +251,7 @@ def _best_start(
             data = (
                 Y - best.b[:, None] if subspace.forward is None else subspace.forward @ (Y - best.b[:, None])
             )
-        if whiten(data).rank < len(S):
+        if whiten(data).rank < len(Z):
             continue
         search = Search(data, rng, threads)
         search.attempt()
@@ -242,15 +261,33 @@ def _best_start(
         best = found if found.exact or found.cost < best.cost else best
         if agree:
             break
-    return best[:3]
+    return best
 
 
-def _moves_the_zeros(b: np.ndarray, A: np.ndarray, Y: np.ndarray) -> bool:
-    """Whether the origin misses the zeros of some exact source."""
+def _fit_from(Y: np.ndarray, b: np.ndarray, A: np.ndarray, atoms: int | None, threads: int) -> Learner | None:
+    """A fit of b and the atoms together, if one describes Y more briefly than the sources of A do."""
+    best = None
+    for _ in range(MOST_FITS):
+        learner = Learner(Y, method_stream(0, 0), threads, atoms, b)
+        learner.improve(Factors.from_dictionary(Y - b[:, None], A))
+        if not learner.ahead:
+            break
+        best, fit, start, b = learner, learner.factors(), b, learner.offset()
+        if len(fit.W) > len(Y) or fit.deviations is None or np.mean(((b - start) / fit.deviations) ** 2) < 4:
+            break
+        # A fit from a poor b stalls with small coefficients in place of the rest, which the peaks then show.
+        b, A = b + fit.A @ _peaks(fit.W @ (Y - b[:, None]))[0], fit.A
+    return best
+
+
+def _moves_the_zeros(b: np.ndarray, A: np.ndarray, Y: np.ndarray, exact: bool) -> bool:
+    """Whether the origin misses the zeros of some source, which are at b."""
     W = np.linalg.pinv(A)
     S = W @ (Y - b[:, None])
-    level = EXACT * np.abs(S).max(axis=1) + 4 * np.quantile(np.abs(S), 0.25, axis=1)
-    return bool(_avoids(S, -W @ b, np.zeros(len(S)), level).any())
+    deviations = S.std(axis=1) + 1e-300
+    S /= deviations[:, None]
+    widths = EXACT + 4 * np.quantile(np.abs(S), 0.25, axis=1) if exact else _peaks(S)[1]
+    return bool(np.any(_avoids(S, -W @ b / deviations, np.zeros(len(S)), widths) & _sharp(widths)))
 
 
 def _is_outside(b: np.ndarray, A: np.ndarray, Y: np.ndarray) -> bool:
@@ -262,13 +299,6 @@ def _is_outside(b: np.ndarray, A: np.ndarray, Y: np.ndarray) -> bool:
     points /= np.abs(points).max()
     distances = np.linalg.norm(points - Q @ (Q.T @ points), axis=0)
     return bool(distances[0] > ABOVE_NOISE * np.sqrt(np.mean(distances[1:] ** 2)) + EXACT)
-
-
-class _Estimate(NamedTuple):
-    b: np.ndarray
-    A: np.ndarray
-    exact: bool
-    cost: float  # the ℓ½ norms of the sources against the volume that they span
 
 
 def _at_the_zeros(Y: np.ndarray, S: np.ndarray, threads: int) -> _Estimate:
@@ -324,7 +354,8 @@ def _fitted(Y: np.ndarray, learner: Learner, asked: bool, centred: Opening | Non
         return Offset(b, centred)
     noise = learner.factors().deviations
     assert noise is not None
-    return Offset(b, centred) if np.sqrt(np.mean((b / noise) ** 2)) > ABOVE_NOISE else None
+    noise = np.maximum(noise, FINEST_FIT * np.nanstd(Y, axis=1)) + 1e-300
+    return Offset(b, centred) if np.hypot.reduce(b / noise) > ABOVE_NOISE * np.sqrt(len(b)) else None
 
 
 def _sharpen(S: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -194,17 +194,17 @@ def recover(
         return greedy(view.Y, run_method(method, view.Y, rng, threads, opening=view.opening, **options))
 
     with library_threads(threads):
-        view = _first_view(data, offset, transform, checked.rank, rng, threads)
-        found = None
+        first = _first_view(data, offset, transform, checked.rank, rng, threads)
+        asked, found = offset != "auto", None
         if offset and not transform:
-            found = locate(data, checked.rank, threads, offset != "auto", view.opening)
-        if found:
-            view = _moved(data, view, found, checked.rank, rng, threads)
+            found = locate(data, checked.rank, threads, asked, first.opening)
+        view = _moved(data, first, found, checked.rank, rng, threads) if found else first
     factors = solve(view)
-    # More atoms than features show no sharp peaks, so only the method can tell that the mean is too rough.
-    if found and found.is_mean and method == "auto" and len(factors.W) > len(data):
+    # Extra atoms and gross errors blunt every peak, so only the method can tell that the mean is too rough.
+    if found and found.is_mean and method == "auto" and factors.outliers is not None:
         with library_threads(threads):
-            view = _moved(data, view, refine(data, found, checked.rank, threads), checked.rank, rng, threads)
+            found = refine(data, found, checked.rank, threads, asked)
+            view = _moved(data, view, found, checked.rank, rng, threads) if found else first
         factors = solve(view)
     b, prepared, opening = view
     log.info("judging the atoms")

@@ -58,7 +58,9 @@ class Opening:
         means = S.mean(axis=1)
         signs = np.abs(means) / np.abs(S).mean(axis=1)
         skews = np.sign(means) * np.mean((S - means[:, None]) ** 3, axis=1) / (S.std(axis=1) ** 3 + 1e-300)
-        if signs.min() < LEANING or (means**2 > CONSTANT * np.mean(S**2, axis=1)).any():
+        # The more materials, the less a cut into the cone leaves of each one's sign.
+        least = LEANING / 2 if skews.min() > 1.5 * SKEWED else LEANING
+        if signs.min() < least or (means**2 > CONSTANT * np.mean(S**2, axis=1)).any():
             return False
         # Where few samples are pure, the search cuts into the cone, and only the tails show its direction.
         unclear = signs < ONE_SIGNED
