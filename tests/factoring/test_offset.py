@@ -136,6 +136,7 @@ def test_an_experiment_can_leave_it_to_the_data(tmp_path):
 
     Y, files = sample(8, 0.2, 400)[2], UserFiles(tmp_path)
     assert (Data(path="y.npy").offset, Data(path="y.npy", offset="auto").offset) == (False, "auto")
+    assert Data(path="y.npy", offset=True).offset is True
     for size in (0, 2):
         np.save(tmp_path / f"{size}.npy", Y + size)
         np.testing.assert_allclose(

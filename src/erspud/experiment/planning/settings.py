@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -43,7 +43,8 @@ class Section(BaseModel):
         for key, value in given.items():
             if key not in valid:
                 raise unknown("key", key, valid)
-            if isinstance(value, bool) and valid[key].annotation is not bool:
+            kind = valid[key].annotation
+            if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
                 raise InputError(f"{key} cannot be {str(value).lower()}; put text in quotes")
         return given
 
