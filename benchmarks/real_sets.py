@@ -61,6 +61,7 @@ def _regulons(expression, network, rank):
     Y = expression.to_numpy().T
     members = pd.crosstab(network["regulator"], network["gene_id"]).reindex(columns=expression.index) > 0
     members = members[members.sum(axis=1) >= 3].to_numpy()
+    specific = members.mean(axis=1) < 0.25  # a larger regulon matches any source that lists most genes
     sizes, cuts = members.sum(axis=1, keepdims=True), np.arange(1, Y.shape[1] + 1)
 
     def score(A, W, offset):
@@ -68,7 +69,7 @@ def _regulons(expression, network, rank):
         f1 = np.array(
             [(2 * members[:, order].cumsum(axis=1) / (sizes + cuts)).max(axis=1) for order in orders]
         )
-        return np.sum(f1.max(axis=0) >= 0.5), f1.max(axis=1) >= 0.5
+        return np.sum(f1.max(axis=0) >= 0.5), f1[:, specific].max(axis=1) >= 0.5
 
     return RealSet(Y, rank, "regulons found", score)
 

@@ -37,11 +37,11 @@ def test_a_slightly_wrong_dictionary_is_approximate():
 
 
 @pytest.mark.parametrize("mixing", [[[1, 1], [1, -1]], [[1, 0], [0.8, 1]]])
-def test_mixed_atoms_fail_and_are_named(mixing):
+def test_mixed_atoms_are_named(mixing):
     A, _, Y = problem(noise=0.01)
     A[:, :2] = A[:, :2] @ mixing
     found = judge(Y, A)
-    assert found.status == "failed"
+    assert found.status == "partial"
     assert not found.diagnostics["trusted"][:2].all()
     assert found.diagnostics["trusted"][2:].all()
 
@@ -71,3 +71,54 @@ def test_separation_matches_its_definition():
     a, b = S[[0, 2]] / np.abs(S[[0, 2]]).sum(axis=1, keepdims=True)
     turned = (np.abs(a + b).sum() + np.abs(a - b).sum()) / np.sqrt(2) / 2
     assert separation(S)[0, 2] == pytest.approx((turned - 1) / (np.sqrt(2) - 1), abs=1e-5)
+
+
+def errors_and_diagnostics(A, result):
+    cosines = np.abs(result.A.T @ (A / np.linalg.norm(A, axis=0))).max(axis=1)
+    return np.sqrt(1 - cosines.clip(max=1) ** 2), *map(result.diagnostics.get, ["uncertainty", "trusted"])
+
+
+@pytest.mark.parametrize("method", ["auto", "fastica"])
+def test_uncertainty_covers_the_true_error_and_not_much_more(method):
+    trials = []
+    for seed, noise in enumerate(np.geomspace(0.003, 0.2, 20)):
+        A, _, Y = erspud.sample(10, 0.15, 600, noise=noise, seed=seed)
+        trials.append(errors_and_diagnostics(A, erspud.recover(Y, method, threads=1)))
+    errors, bounds, trusted = np.hstack(trials)
+    assert trusted[errors < 0.05].mean() >= 0.9
+    errors, bounds = errors[trusted == 1], bounds[trusted == 1]
+    assert np.mean(errors > 0.3) <= 0.01
+    assert np.mean(errors <= bounds) >= 0.9
+    assert np.median(bounds) < 3 * np.median(errors)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_walks_and_a_burst_fail(seed):
+    noise = np.random.default_rng(seed).standard_normal((5, 3000))
+    for Y in noise.cumsum(axis=1), noise * np.where(np.arange(3000) < 30, 1e4, 1):
+        assert erspud.recover(Y, threads=1).status == "failed"
+
+
+def test_only_the_sparse_sources_among_gaussian_ones_are_trusted():
+    rng = np.random.default_rng(0)
+    A, X = rng.standard_normal((6, 6)), rng.standard_normal((6, 2000))
+    X[:3] *= 5 * (rng.random((3, 2000)) < 0.05)
+    result = erspud.recover(A @ X, threads=1)
+    errors, _, trusted = errors_and_diagnostics(A[:, :3], result)
+    assert (result.status, trusted.sum()) == ("partial", 3)
+    assert errors[trusted == 1].max() < 0.1
+
+
+def test_flat_and_heavy_tailed_sources_are_both_unmixed_and_their_variance_shared():
+    rng = np.random.default_rng(0)
+    A, X = rng.standard_normal((6, 6)), np.r_[rng.uniform(-2, 2, (3, 8000)), rng.laplace(size=(3, 8000))]
+    result = erspud.recover(A @ X, threads=1)
+    assert result.status == "approximate"
+    assert errors_and_diagnostics(A, result)[0].max() < 0.1
+    shares = np.sum(A**2, axis=0) * X.var(axis=1) / (A @ X).var(axis=1).sum()
+    np.testing.assert_allclose(np.sort(result.diagnostics["explained"]), np.sort(shares), atol=0.02)
+
+
+def test_atoms_that_are_the_axes_are_said_to_unmix_nothing():
+    Y = erspud.sample(6, 0.2, 300, dictionary="identity")[2]
+    assert "nothing was unmixed" in erspud.recover(Y, threads=1).reason

@@ -3,6 +3,7 @@ import pytest
 
 import erspud
 from erspud.methods import auto
+from erspud.methods.opening import Opening
 from erspud.methods.synthesis.learner import Learner
 from erspud.methods.volume.search import Search
 
@@ -36,6 +37,7 @@ def test_an_easy_problem_needs_no_fallback(noise, fallbacks):
 def test_falls_back_until_a_route_is_exact(theta, expected, fallbacks, monkeypatch):
     monkeypatch.setattr(Search, "attempt", lambda *_: None)
     monkeypatch.setattr(Learner, "learn", lambda *_: None)
+    monkeypatch.setattr(Opening, "independent", None)
     A, _, Y = erspud.sample(15, theta, 500)
     assert erspud.relative_error(run(Y).A, A) < 1e-11
     assert fallbacks == expected

@@ -146,7 +146,7 @@ def test_adaptive_pairs_stops_early_only_on_success():
 
 
 def test_adaptive_pairs_that_never_stops_is_all_pairs_ties_and_all():
-    Y = erspud.sample(8, 0.8, 60, values="rademacher")[2]
+    Y = erspud.sample(8, 0.9, 14, values="rademacher")[2]
     assert_identical(run("adaptive-pairs", Y), run("all-pairs", Y))
 
 

@@ -12,6 +12,7 @@ from erspud.methods import synthesis
 from erspud.methods.evidence.codes import enough_complete, examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
+from erspud.methods.independence.densities import find_peaks
 from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import MOST_FITTED_FEATURES, run_method
@@ -32,6 +33,8 @@ NEARLY_ALL = 0.9
 # A trial fit takes this many samples for each atom, allows for this many atoms a feature unless the rank
 # rules that out, and is made only if Y has this many times its samples.
 PROBE_PER_ATOM, FEWEST_PROBED, REDUNDANCY, PROBED_FROM = 25, 400, 4, 1.5
+# Sources with peaks this narrow, relative to their deviations, need no trial. A Gaussian has 0.64.
+SHARP = 0.1
 
 log = logging.getLogger("erspud")
 
@@ -51,7 +54,7 @@ def reference(Y: np.ndarray, atoms: int, threads: int) -> Factors:
     """The answer for a complete Y without the restarts, to hold that of another method against."""
     rng = np.random.default_rng(0)
     if atoms > len(Y):
-        return synthesis.run(Y, rng, threads, atoms)
+        return synthesis.run(Y, rng, threads, atoms, restarts=1)
     subspace = find_subspace(Y, atoms)
     opening = Opening(subspace, rng, threads)
     if len(Y) > MOST_FITTED_FEATURES:
@@ -70,13 +73,13 @@ def _run(
             _search_on(search, reduced, rng, threads)
         return lift(search.factors())
 
-    linear = (None if search.has_zeros else _independent(opening)) or search.factors()
     overcomplete = rank is None and len(reduced) == len(Y)
-    if not search.has_zeros and not _worth_fitting(reduced, linear, overcomplete, rng, threads):
-        return lift(linear)
+    independent = None if search.has_zeros else _independent(opening)
+    if independent and not _worth_fitting(reduced, independent, overcomplete, rng, threads):
+        return lift(independent)
     log.info("fitting sparse codes")
     learner = Learner(Y, rng, threads, rank)
-    learner.improve(lift(linear), search.exact)
+    learner.improve(lift(search.factors()), search.exact)
     found = learner.factors()
     if restart and not (search.limited_by_noise or (learner.ahead and examine_codes(Y, found).sound)):
         log.info("trying other starts")
@@ -85,12 +88,17 @@ def _run(
             return lift(search.factors())
         if learner.improve(lift(search.factors()), search.exact):
             found = learner.factors()
-    return found if learner.ahead or search.exact else lift(_independent(opening) or search.factors())
+    if search.exact or not (independent := _independent(opening)):
+        return found
+    return found if learner.beats(lift(independent)) else lift(independent)
 
 
 def _independent(opening: Opening) -> Factors | None:
-    found = opening.independent
-    return found and Factors.from_unmixing(opening.subspace.reduced, found.W)
+    """The independent components, if there are samples enough to fit a density to each."""
+    Y = opening.subspace.reduced
+    if Y.shape[1] < max(FEWEST_PROBED, PROBE_PER_ATOM * len(Y)) or opening.independent is None:
+        return None
+    return Factors.from_unmixing(Y, opening.independent.W)
 
 
 def _worth_fitting(
@@ -99,7 +107,7 @@ def _worth_fitting(
     """Whether sparse codes come near to describing a few of the samples as briefly as `linear` does."""
     m, p = Y.shape
     size = max(m * PROBE_PER_ATOM * (REDUNDANCY if overcomplete else 1), FEWEST_PROBED)
-    if p < PROBED_FROM * size:
+    if p < PROBED_FROM * size or np.median(find_peaks(linear.X)[1] / linear.X.std(axis=1)) < SHARP:
         return True
     log.info("testing for sparse codes")
     some = Y[:, np.sort(rng.choice(p, size, replace=False))]

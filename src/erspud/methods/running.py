@@ -26,7 +26,7 @@ def run_method(
 ) -> Candidates | Factors:
     """The method's candidates or factors for Y (n × p). A failure is returned, not raised.
 
-    Beside the method's options, `opening` may be the `Opening` of Y at that rank, if the caller has it already.
+    Beside the method's options, `opening` may be the `Opening` of Y at that rank, if the caller has it.
     """
     opening: Opening | None = options.pop("opening", None)
     method, checked = resolve_method(name, options)

@@ -1,4 +1,4 @@
-"""The status of a result, from Y alone: exact, approximate, partial or failed, and why. See docs/status.md."""
+"""A result's status, from Y alone: exact, approximate, partial or failed, and why. See docs/status.md."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

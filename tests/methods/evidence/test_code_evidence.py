@@ -38,20 +38,20 @@ def test_a_gross_error_must_have_been_set_aside():
     assert "1 of the entries had to be set aside" in found.reason
 
 
-@pytest.mark.parametrize("mixing", [[[1, 1], [1, -1]], [[1, 0], [0.01, 1]]])
-def test_mixed_atoms_fit_exactly_and_fail_by_name(mixing):
+@pytest.mark.parametrize(("mixing", "wrong"), [([[1, 1], [1, -1]], [0, 1]), ([[1, 0], [0.01, 1]], [])])
+def test_mixed_atoms_fit_exactly_and_are_not_exact(mixing, wrong):
     A, X, Y = problem()
     A[:, :2], X[:2] = A[:, :2] @ mixing, np.linalg.solve(mixing, X[:2])
     found = judge(Y, A, X)
-    assert found.status == "failed"
-    assert np.flatnonzero(found.diagnostics["trusted"] == 0).tolist() == [0, 1]
+    assert found.status == ("partial" if wrong else "approximate")
+    assert np.flatnonzero(found.diagnostics["trusted"] == 0).tolist() == wrong
 
 
-def test_an_atom_split_in_two_fails():
+def test_an_atom_split_in_two_is_trusted_once():
     A, X, Y = problem()
     X = np.vstack([X, X[0] * (np.arange(1000) < 500)])
     X[0, :500] = 0
-    assert "repeat another" in judge(Y, np.column_stack([A, A[:, 0]]), X).reason
+    assert judge(Y, np.column_stack([A, A[:, 0]]), X).diagnostics["trusted"][[0, -1]].sum() == 1
 
 
 @pytest.mark.parametrize("copies", [1, 50])
@@ -71,5 +71,5 @@ def test_samples_that_were_set_aside_must_hide_no_atom(junk):
 
 
 def test_dense_codes_fit_anything_and_fail():
-    A, _, Y = problem()
+    Y, A = problem()[2], problem(seed=1)[0]
     assert assess(Y, Factors.from_dictionary(Y, A)).status == "failed"

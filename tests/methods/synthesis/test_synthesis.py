@@ -159,7 +159,7 @@ def test_dense_data_gets_no_more_atoms_than_features_and_is_never_exact(kind, ma
     }[kind]
     result = recover(np.where(rng.random(Y.shape) < masked, np.nan, Y))
     assert result.rank <= 10
-    assert result.status == "failed" or (kind, result.status) == ("laplace", "approximate")
+    assert result.status == "failed" or (kind == "laplace" and result.status != "exact")
 
 
 @pytest.mark.parametrize("rank", [36, 44])

@@ -9,7 +9,7 @@ FORMAT_VERSION = 1
 REVISIONS = {
     "model": 1,  # sample_x, choose_a and form_y
     "import": 2,  # reading and transforming a user's matrix
-    "solve": 1,  # what the methods share: the ℓ1 solver, the rank and the zero test
+    "solve": 2,  # what the methods share: the ℓ1 solver, the rank and the zero test
     "greedy": 2,  # Greedy and the status
     "score": 1,
     "applications": 2,  # the studies on photographs, but for their methods

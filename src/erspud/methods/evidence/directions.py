@@ -44,7 +44,7 @@ def stand_out(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _directions(S: np.ndarray) -> np.ndarray:
-    """Unit samples, whitened by Tyler's iteration, which no loud few decide. Rows turn as little as may be."""
+    """Unit samples, whitened by Tyler's iteration, which no loud few decide. The rows barely turn."""
     for _ in range(TYLER_STEPS):
         S /= np.sqrt(np.einsum("ij,ij->j", S, S)) + 1e-300
         gram = S @ S.T

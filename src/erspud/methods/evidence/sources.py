@@ -1,7 +1,7 @@
 """The errors of a linear answer, X = W Y, from how its estimating equations vary along the samples.
 
-W solves mean ψᵢ(sᵢ) sⱼ = 0 for i ≠ j. Each block of neighbouring samples pulls W its own way, and the spread of
-those pulls is the error. This sandwich estimate needs neither independent sources nor independent samples.
+W solves mean ψᵢ(sᵢ) sⱼ = 0 for i ≠ j. Each block of neighbouring samples pulls W its own way, and the
+spread of those pulls is the error. This sandwich estimate needs no independence of sources or of samples.
 """
 
 from itertools import pairwise
@@ -23,7 +23,7 @@ from erspud.methods.independence.likelihood import (
 BLOCKS = 24
 SIGNIFICANT = 2.0  # standard errors
 SOLVED = 0.1
-# A source is clear with this many times the evidence that a search gains, and a drift below the second figure.
+# A source is clear with this many times the evidence that a search gains, and a drift below the next.
 OVERWHELMING, STABLE = 2.0, 0.35
 # Noise biases W, which no block shows. Where it swamps a source, that was measured at this times the spread.
 NOISE_BIAS = 1.3
@@ -61,7 +61,7 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     }
 
     # A change of W to (I + E) W changes A by −A E, and only its part across the atom turns it.
-    atoms = np.linalg.qr(A * (sizes / lengths.max()), mode="r")
+    atoms = np.asarray(np.linalg.qr(A * (sizes / lengths.max()), mode="r"))
     units = atoms / np.linalg.norm(atoms, axis=0)
     moves = (atoms @ pulls / (lengths / lengths.max())).transpose(2, 0, 1)
     moves -= (moves @ units.T[..., None]) * units.T[:, None]
@@ -71,8 +71,24 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     squares = np.einsum("ibc,ibc->i", grams, grams) - np.einsum("ibb,ibb->i", grams, grams)
     squares += np.square(inside) / len(pulls) + np.square(outside) / outside_freedom
     variances = inside + outside
+    if m == len(Y) and _reaches_white_noise(atoms, S.shape[1]):
+        # Atoms may lie buried in that noise, and each source then mixes several, which makes it loud with
+        # others. The correlation of magnitudes is about the share of the energy that two have in common.
+        shared = np.nan_to_num(together).clip(min=0)[:, real]
+        variances += shared.sum(axis=1)
+        clear[:] = False
     freedom = np.maximum(np.square(variances) / (squares + 1e-300), 0.8)
     return Errors(variances, freedom, faults, clear), {"separation": apart, "drift": drift}
+
+
+def _reaches_white_noise(atoms: np.ndarray, p: int) -> bool:
+    """Whether the weakest quarter of the directions, and at least three, are level as white noise is."""
+    count = max(len(atoms) // 4, 3)
+    weakest, edge = np.linalg.svd(atoms, compute_uv=False)[::-1], np.sqrt(len(atoms) / p)
+    if len(atoms) <= count or edge >= 1:
+        return False
+    # Beside far stronger ones; with orthogonal atoms every direction is level.
+    return bool(weakest[count - 1] < weakest[0] * (1 + edge) / (1 - edge) < weakest[-1] / 2)
 
 
 def _pulls(S: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +150,7 @@ def _block_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 def _outside_span(
     Y: np.ndarray, A: np.ndarray, X: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Each atom's variance outside the span of all, as a regression on X has it, and its degrees of freedom."""
+    """Each atom's variance outside the span of all, as in a regression on X, and its degrees of freedom."""
     (n, p), m = Y.shape, len(X)
     if m == n:
         return np.zeros(m), 1.0

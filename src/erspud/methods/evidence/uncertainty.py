@@ -36,7 +36,7 @@ class Errors:
         return np.where(self.undetermined | ~(squares < 1), 1, np.sqrt(squares))
 
     def of_nearest(self, A: np.ndarray, reference: np.ndarray) -> tuple["Errors", np.ndarray]:
-        """If these are the errors of `reference`: those of the match of each atom of A, and the sine to it."""
+        """From the errors of `reference`: those of the match of each atom of A, and the sine to it."""
         A, reference = (each / (np.hypot.reduce(each, axis=0) + 1e-300) for each in (A, reference))
         cosines = A.T @ reference
         atoms, partners = linear_sum_assignment(-np.square(cosines))

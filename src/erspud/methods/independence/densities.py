@@ -32,7 +32,7 @@ class Densities:
     tables: np.ndarray
 
     def evaluate(self, S: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
-        """Replace each s by the score ψ(s), and store ψ′(s) if asked. Returns each row's mean −log density."""
+        """Replace each s by the score ψ(s), and store ψ′(s) if asked. Returns each row's entropy."""
         slopes = np.empty((0, 0), np.float32) if slopes is None else slopes
         return _evaluate(S, slopes, self.peaks, self.widths, self.tables) / S.shape[1]
 
@@ -58,7 +58,7 @@ def student_densities(m: int, freedom: float) -> Densities:
 
 
 def _tabulate(scores: np.ndarray, steps: np.ndarray, at_peak: np.ndarray) -> np.ndarray:
-    """From the scores at the edges, (m, bins + 1, 2). They are linear between, so the columns agree exactly."""
+    """From the scores at the edges, (m, bins + 1, 2). They are linear between, so the columns agree."""
     rises = (scores[:, 1:] + scores[:, :-1]) / 2 * steps[:, None]
     tables = np.zeros((*rises.shape, 4), np.float32)
     tables[..., 0] = rises.cumsum(axis=1) - rises + at_peak[:, None, None]

@@ -15,7 +15,7 @@ STEPS, MOST_ROUNDS = 8, 30  # of descent for each fit of the densities, and the 
 TOLERANCE, WORTHWHILE = 1e-3, 5e-5  # a step's length, and a round's gain in nats an entry
 # A sample is turned down if most of its sources are over this many times their usual size, as in an artefact.
 LOUDEST = 2.5
-# mean|s| / √mean s² is 0.8 for a Gaussian. Above this figure a source is no sparser, and an ℓ1 start is blind.
+# mean|s| / √mean s² is 0.8 for a Gaussian. Above this a source is no sparser, and an ℓ1 start is blind.
 FLAT = 0.78
 IN_TURNS = 0.2  # a negative correlation of magnitudes; two uniform sources at 45° have 0.5
 # The typical source's largest correlation with another, beyond which sources that are loud together have

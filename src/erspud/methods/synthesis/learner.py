@@ -72,6 +72,11 @@ class Learner:
         """Whether a fit is so near to that, that more samples could put it ahead."""
         return self._length < self._goal + MARGIN
 
+    def beats(self, linear: Factors) -> bool:
+        """Whether a fit is ahead, and also of this further linear answer."""
+        length = independent_length(self._samples, linear.A / self._scales[:, None])
+        return self.ahead and self._length < length + MARGIN
+
     def learn(self, restarts: int = RESTARTS) -> None:
         """Anneal for as long as there is doubt and progress."""
         for _ in range(1 + restarts):

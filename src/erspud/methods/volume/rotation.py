@@ -14,7 +14,7 @@ UNTANGLINGS = 4
 
 
 def rotate(Z: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """An orthogonal W with rows near sparse sources of Z (float32, orthonormal rows), from any m × m start."""
+    """An orthogonal W with rows near sparse sources of Z (float32, orthonormal rows), from any start."""
     W = _nearest_orthogonal(start)
     S = W @ Z
     for _ in range(UNTANGLINGS):
