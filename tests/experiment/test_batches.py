@@ -11,6 +11,7 @@ from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.running.batches import LONGEST_SECONDS, MOST_MEMBERS, plan_batches
 from erspud.experiment.running.cluster import START_MINUTES
 from erspud.experiment.running.declarations import Declarations
+from erspud.experiment.storage.paths import chain
 
 THOUSAND = {"theta": {"from": 0.02, "to": 0.5, "steps": 25}, "p": ["2*n*log(n)", "5*n*log(n)"]}
 MIXED = {"n": [6, 40, 70], "theta": [0.1, 0.6], "p": "5*n*log(n)", "noise": [0, 0.01]}
@@ -101,7 +102,7 @@ def test_requests_grow_with_the_cell_and_on_a_retry(tmp_path):
     asked = []
     for path in (path for path in inputs if path.endswith("candidates.nc")):
         source, method = path.removeprefix("results/cells/").removesuffix("/candidates.nc").split("/method=")
-        wildcards = {"source": source, "method": method}
+        wildcards = {"source": source, "method": method.removesuffix(chain("candidates"))}
         needs = (resources["mem_mb"], resources["runtime"], stages.threads)
         asked += [[need(wildcards, attempt) for need in needs] for attempt in (1, 2)]
     small, small_again, large, large_again = asked

@@ -122,3 +122,10 @@ def test_flat_and_heavy_tailed_sources_are_both_unmixed_and_their_variance_share
 def test_atoms_that_are_the_axes_are_said_to_unmix_nothing():
     Y = erspud.sample(6, 0.2, 300, dictionary="identity")[2]
     assert "nothing was unmixed" in erspud.recover(Y, threads=1).reason
+
+
+def test_the_zeros_of_low_counts_are_not_taken_for_sparsity():
+    A, X, _ = erspud.sample(8, 0.2, 1000)
+    result = erspud.recover(np.random.default_rng(0).poisson(0.5 * abs(A) @ abs(X)), threads=1)
+    assert result.status == "failed"
+    assert "nothing was unmixed" in result.reason

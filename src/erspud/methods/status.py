@@ -54,9 +54,20 @@ def assess(Y: np.ndarray, factors: Factors, threads: int = 1, by_auto: bool = Fa
         judged = _judge(Y, factors, threads, by_auto)
         judged.diagnostics["explained"] = _explained(Y, factors)
     axes = np.abs(factors.A).max(axis=0) > ALONG_AN_AXIS * np.hypot.reduce(factors.A, axis=0)
-    if len(W) == len(Y) > 1 and len(set(np.abs(factors.A).argmax(axis=0)[axes])) == len(Y):
-        return replace(judged, reason=f"nothing was unmixed, as the atoms are the axes of Y; {judged.reason}")
-    return judged
+    if not len(W) == len(Y) == len(set(np.abs(factors.A).argmax(axis=0)[axes])) > 1:
+        return judged
+    unmixed = "nothing was unmixed, as the atoms are the axes of Y"
+    if not _rise_together(factors.X):
+        return replace(judged, reason=f"{unmixed}; {judged.reason}")
+    doubted = {"trusted": np.zeros(len(W)), "uncertainty": np.ones(len(W))}
+    return Assessment("failed", f"{unmixed}, though its features rise together", judged.diagnostics | doubted)
+
+
+def _rise_together(X: np.ndarray) -> bool:
+    """Whether the rows are correlated beyond chance, as low counts are, whose zeros are those of counting."""
+    m, p = X.shape
+    total = np.sum((X - X.mean(axis=1, keepdims=True)) / (_deviations(X)[:, None] + 1e-300), axis=0)
+    return bool((np.mean(total**2) - m) / (m * (m - 1)) > 4 / np.sqrt(p))
 
 
 def _judge(Y: np.ndarray, factors: Factors, threads: int, by_auto: bool) -> Assessment:

@@ -158,7 +158,7 @@ def test_an_archive_of_older_revisions_is_still_recomputed(study, monkeypatch, c
         parse_folder.cache_clear()
     said = capsys.readouterr().out
     assert "Tables: they agree" in said
-    assert "older revision: model 1 (now 2), solve 1 (now 2)" in said
+    assert "older revision: model 1 (now 2), solve 2 (now 3)" in said
     assert said.count(": agrees") == 4
 
 
