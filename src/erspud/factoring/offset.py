@@ -152,7 +152,7 @@ def _is_cone_at_its_own_rank(Y: np.ndarray, given: int, threads: int) -> bool:
 
 def _unmixing(opening: Opening) -> np.ndarray:
     search = opening.search
-    return search.W if search.exact or opening.independent is None else opening.independent.W
+    return search.W if search.exact or opening.independent is None else opening.independent
 
 
 def _peaks(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -185,7 +185,7 @@ def _peaks_avoid_the_origin(opening: Opening) -> bool:
     if search.exact:
         return not search.noiseless  # an offset too small for the peaks to show would pass for noise
     independent = independent_components(Y, search.W) if opening.is_cone else opening.independent
-    S = (search.W if independent is None else independent.W) @ Y
+    S = (search.W if independent is None else independent) @ Y
     S /= S.std(axis=1, keepdims=True) + 1e-300
     if opening.is_cone and np.mean(np.corrcoef(S) - np.eye(len(S))) < -1 / np.sqrt(S.shape[1]):
         return False  # shares of a whole

@@ -12,7 +12,6 @@ from erspud.methods import synthesis
 from erspud.methods.evidence.codes import enough_complete, examine_codes
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.greedy import greedy
-from erspud.methods.independence.densities import find_peaks
 from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import MOST_FITTED_FEATURES, run_method
@@ -33,8 +32,6 @@ NEARLY_ALL = 0.9
 # A trial fit takes this many samples for each atom, allows for this many atoms a feature unless the rank
 # rules that out, and is made only if Y has this many times its samples.
 PROBE_PER_ATOM, FEWEST_PROBED, REDUNDANCY, PROBED_FROM = 25, 400, 4, 1.5
-# Sources with peaks this narrow, relative to their deviations, need no trial. A Gaussian has 0.64.
-SHARP = 0.1
 
 log = logging.getLogger("erspud")
 
@@ -98,7 +95,7 @@ def _independent(opening: Opening) -> Factors | None:
     Y = opening.subspace.reduced
     if Y.shape[1] < max(FEWEST_PROBED, PROBE_PER_ATOM * len(Y)) or opening.independent is None:
         return None
-    return Factors.from_unmixing(Y, opening.independent.W)
+    return Factors.from_unmixing(Y, opening.independent)
 
 
 def _worth_fitting(
@@ -107,7 +104,7 @@ def _worth_fitting(
     """Whether sparse codes come near to describing a few of the samples as briefly as `linear` does."""
     m, p = Y.shape
     size = max(m * PROBE_PER_ATOM * (REDUNDANCY if overcomplete else 1), FEWEST_PROBED)
-    if p < PROBED_FROM * size or np.median(find_peaks(linear.X)[1] / linear.X.std(axis=1)) < SHARP:
+    if p < PROBED_FROM * size:
         return True
     log.info("testing for sparse codes")
     some = Y[:, np.sort(rng.choice(p, size, replace=False))]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from erspud.methods.independence.likelihood import Independent, independent_components
+from erspud.methods.independence.likelihood import independent_components
 from erspud.methods.subspace import Subspace
 from erspud.methods.volume.search import Search
 
@@ -67,8 +67,8 @@ class Opening:
         return bool(not unclear.any() or (np.median(skews) > SKEWED and skews[unclear].min() > -2 * SKEWED))
 
     @cached_property
-    def independent(self) -> Independent | None:
-        """From that attempt; None for a single direction, a cone, or a Y that loses rank once centred."""
+    def independent(self) -> np.ndarray | None:
+        """Their unmixing matrix; None for a single direction, a cone, or a Y that loses rank once centred."""
         if self.subspace.rank < 2 or self.is_cone:
             return None
         return independent_components(self.subspace.reduced, self.search.W)

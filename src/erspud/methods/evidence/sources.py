@@ -96,7 +96,7 @@ def _pulls(S: np.ndarray, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     m = len(S)
     scores, slopes = _scores(S, student_densities(m, BROAD))
     gradients, across = _block_products(scores, S), 1 - np.eye(m)
-    fitted, fitted_slopes = _scores(S, fit_densities(S))
+    fitted, fitted_slopes = _scores(S, fit_densities(S)[0])
     # Chance alone gives a ratio of 1, so one far below it shows that Student's equations decided W.
     if np.square(gradients.sum(axis=0) * across).sum() > SOLVED * np.square(gradients * across).sum():
         gradients, slopes = _block_products(fitted, S), fitted_slopes

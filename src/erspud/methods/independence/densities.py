@@ -27,41 +27,41 @@ NEWTON_STEPS = 12
 class Densities:
     peaks: np.ndarray  # (m,)
     widths: np.ndarray  # (m,)
-    # (m, 2 bins, 4) float32: −log density and its two derivatives at each bin's inner edge, by turns for
+    # (m, 2 bins, 4) float32: the penalty and its two derivatives at each bin's inner edge, by turns for
     # positive and negative x. The last entry is padding.
     tables: np.ndarray
 
     def evaluate(self, S: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
-        """Replace each s by the score ψ(s), and store ψ′(s) if asked. Returns each row's entropy."""
+        """Replace each s by the score ψ(s), and store ψ′(s) if asked. Returns each row's mean penalty."""
         slopes = np.empty((0, 0), np.float32) if slopes is None else slopes
         return _evaluate(S, slopes, self.peaks, self.widths, self.tables) / S.shape[1]
 
 
-def fit_densities(S: np.ndarray) -> Densities:
-    """For S (m × p) in float32."""
+def fit_densities(S: np.ndarray) -> tuple[Densities, np.ndarray]:
+    """For S (m × p) in float32; and the entropy of each row."""
     peaks, widths = find_peaks(S)
     reach = np.max(np.maximum(S.max(axis=1) - peaks, peaks - S.min(axis=1)) / widths)
     grid = _grid(int(np.log2(1 + reach)) + 2)
     counts = _count(S, peaks, widths, len(grid.steps))
     coefficients = _fit_splines(counts, grid.basis, grid.log_sizes)
     scores = -(coefficients @ grid.slopes.T).reshape(len(S), -1, 2)
-    at_peak = np.log(S.shape[1] * widths) - coefficients @ grid.at_zero
-    return Densities(peaks, widths, _tabulate(scores, grid.steps, at_peak))
+    entropies = np.log(S.shape[1] * widths) - np.sum(counts @ grid.basis * coefficients, axis=1) / S.shape[1]
+    return Densities(peaks, widths, _tabulate(scores, grid.steps)), entropies
 
 
 def student_densities(m: int, freedom: float) -> Densities:
-    """Student's t of unit variance for each of m sources, up to a constant."""
+    """Student's t of unit variance for each of m sources."""
     steps = _grid(12).steps
     edges = np.r_[0, steps.cumsum()][:, None]
     scores = np.broadcast_to((freedom + 1) * edges / (freedom - 2 + edges**2), (m, len(edges), 2))
-    return Densities(np.zeros(m, np.float32), np.ones(m, np.float32), _tabulate(scores, steps, np.zeros(m)))
+    return Densities(np.zeros(m, np.float32), np.ones(m, np.float32), _tabulate(scores, steps))
 
 
-def _tabulate(scores: np.ndarray, steps: np.ndarray, at_peak: np.ndarray) -> np.ndarray:
+def _tabulate(scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """From the scores at the edges, (m, bins + 1, 2). They are linear between, so the columns agree."""
     rises = (scores[:, 1:] + scores[:, :-1]) / 2 * steps[:, None]
     tables = np.zeros((*rises.shape, 4), np.float32)
-    tables[..., 0] = rises.cumsum(axis=1) - rises + at_peak[:, None, None]
+    tables[..., 0] = rises.cumsum(axis=1) - rises
     tables[..., 1] = scores[:, :-1]
     tables[:, :-1, :, 2] = (np.diff(scores, axis=1) / steps[:, None])[:, :-1]
     return tables.reshape(len(scores), -1, 4)
@@ -107,7 +107,6 @@ class _Grid(NamedTuple):
     log_sizes: np.ndarray  # (2 bins,)
     basis: np.ndarray  # (2 bins, size) at their middles
     slopes: np.ndarray  # (2 bins + 2, size) with respect to |x|, at their edges
-    at_zero: np.ndarray  # (size,)
 
 
 @cache
@@ -118,7 +117,7 @@ def _grid(octaves: int) -> _Grid:
     slopes = splines(np.arcsinh(np.outer(edges, signs).ravel()), 1)
     slopes *= np.outer(1 / np.hypot(edges, 1), signs).reshape(-1, 1)
     middles = np.arcsinh(np.outer(edges[:-1] + steps / 2, signs).ravel())
-    return _Grid(steps, np.log(steps).repeat(2), splines(middles), slopes, splines(0.0))
+    return _Grid(steps, np.log(steps).repeat(2), splines(middles), slopes)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")

@@ -1,7 +1,6 @@
 """Minimise Σᵢ mean(−log fᵢ(sᵢ)) − log|det W| over S = W Y, fitting the densities fᵢ and W by turns."""
 
 from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import polar
@@ -9,55 +8,59 @@ from scipy.linalg import polar
 from erspud.methods.independence.densities import Densities, fit_densities, student_densities
 from erspud.methods.volume.descent import MEMORY, History, Point, minimise
 from erspud.methods.volume.frame import plain_frame
-from erspud.methods.volume.rotation import ascend
+from erspud.methods.volume.rotation import rotate_to_independence
 
 STEPS, MOST_ROUNDS = 8, 30  # of descent for each fit of the densities, and the number of those
 TOLERANCE, WORTHWHILE = 1e-3, 5e-5  # a step's length, and a round's gain in nats an entry
+NUDGE = 0.5  # the length of the random vector that is added to each row at the start
 # A sample is turned down if most of its sources are over this many times their usual size, as in an artefact.
 LOUDEST = 2.5
-# mean|s| / √mean s² is 0.8 for a Gaussian. Above this a source is no sparser, and an ℓ1 start is blind.
-FLAT = 0.78
 IN_TURNS = 0.2  # a negative correlation of magnitudes; two uniform sources at 45° have 0.5
 # The typical source's largest correlation with another, beyond which sources that are loud together have
 # drawn each other in; and the degrees of freedom of a Student t that is too broad to let them.
 COLLAPSED, BROAD = 0.1, 30
 
 
-@dataclass(frozen=True)
-class Independent:
-    W: np.ndarray  # (m, m), acting on Y
-    S: np.ndarray  # (m, p) float32: the centred sources of the nonzero samples, with artefacts turned down
-    densities: Densities  # of those
-    broad: bool  # whether the densities are Student's, not fitted
-
-
-def independent_components(Y: np.ndarray, W: np.ndarray) -> Independent | None:
-    """From a rough W for Y (m × p). None if Y loses rank once centred, so that some source is constant."""
+def independent_components(Y: np.ndarray, W: np.ndarray) -> np.ndarray | None:
+    """The unmixing matrix of Y (m × p), from a rough one. None if some source is constant."""
     centred = without_artefacts(Y, W)
     if not has_full_rank(W @ centred):
         return None
     frame = plain_frame(centred)
-    Z = frame.Z * np.float32(np.sqrt(frame.Z.shape[1]))
-    rows = _with_flat_sources(Z, frame.unit_rows(W).astype(np.float32))
+    m, p = frame.Z.shape
+    Z = frame.Z * np.float32(np.sqrt(p))
+    sparse = frame.unit_rows(W).astype(np.float32)
+    # The mixtures of flat sources that a sparse start favours are fixed points too, though unstable ones.
+    nudge = NUDGE / np.sqrt(m) * np.random.default_rng(0).standard_normal((m, m))
+    turned = rotate_to_independence(frame.Z, sparse + nudge)
+    # The sum and difference of two square waves have sharper peaks than the waves themselves.
+    starts = [turned] if take_turns(magnitude_correlations(sparse @ Z), p).any() else [sparse, turned]
+    if _collapsed(sparse, Z) or _collapsed(rows := _with_fitted_densities(Z, starts), Z):
+        likelihood = _Likelihood(Z, turned, student_densities(m, BROAD))
+        rows = minimise(likelihood.at, likelihood.start, 3 * TOLERANCE, 6 * STEPS, deque(maxlen=MEMORY))
+    return rows @ frame.forward
+
+
+def _with_fitted_densities(Z: np.ndarray, starts: list[np.ndarray]) -> np.ndarray:
+    """From the start that describes Z most briefly."""
     history: History = deque(maxlen=MEMORY)
-    length = np.inf
+    length, rows, densities = min((_described(Z, start) for start in starts), key=lambda each: each[0])
     for _ in range(MOST_ROUNDS):
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-        S = rows @ Z
-        if broad := _collapsed(rows, Z):
-            densities = student_densities(len(Z), BROAD)
-            likelihood = _Likelihood(Z, ascend(frame.Z, rows), densities)
-            rows = minimise(likelihood.at, likelihood.start, 3 * TOLERANCE, 15 * STEPS, deque(maxlen=MEMORY))
-            S = rows @ Z
-            break
-        densities = fit_densities(S)
-        likelihood = _Likelihood(Z, rows, densities)
-        previous, length = length, likelihood.start.value
+        likelihood, previous = _Likelihood(Z, rows, densities), length
+        rows = minimise(
+            likelihood.at, likelihood.start, TOLERANCE * np.minimum(densities.widths, 1), STEPS, history
+        )
+        length, rows, densities = _described(Z, rows)
         if previous - length < WORTHWHILE * len(Z):
             break
-        tolerances = TOLERANCE * np.minimum(densities.widths, 1)
-        rows = minimise(likelihood.at, likelihood.start, tolerances, STEPS, history)
-    return Independent(rows @ frame.forward, S, densities, broad)
+    return rows
+
+
+def _described(Z: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray, Densities]:
+    """The nats that a sample takes, the rows at unit length, and the densities of their sources."""
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    densities, entropies = fit_densities(rows @ Z)
+    return entropies.sum() - np.linalg.slogdet(rows.astype(float))[1], rows, densities
 
 
 def has_full_rank(S: np.ndarray) -> bool:
@@ -80,18 +83,6 @@ def without_artefacts(Y: np.ndarray, W: np.ndarray) -> np.ndarray:
     Y[:, loud] *= np.minimum(LOUDEST / np.median(sizes[:, loud], axis=0), 1) ** 2
     Y -= Y.mean(axis=1, keepdims=True)
     return Y
-
-
-def _with_flat_sources(Z: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Unmix the rows that are not sparse among themselves. The ℓ3 fixed point finds flat sources too."""
-    S = rows @ Z
-    flat = (np.abs(S).mean(axis=1) > FLAT) | take_turns(magnitude_correlations(S), S.shape[1])
-    if (count := np.count_nonzero(flat)) > 1:
-        frame = plain_frame(S[flat].astype(float))
-        # The mixtures that ℓ1 favours are fixed points too, so the start must lie elsewhere.
-        turn = ascend(frame.Z, np.random.default_rng(0).standard_normal((count, count)), settled=0.9999)
-        rows[flat] = turn @ frame.forward @ rows[flat]
-    return rows
 
 
 def _collapsed(rows: np.ndarray, Z: np.ndarray) -> bool:

@@ -1,4 +1,6 @@
-"""A rough start: the rotation of whitened data that maximises Σ|s|³, by a fixed-point iteration."""
+"""Rough starts: the rotation of whitened data that is extreme in a contrast, by a fixed-point iteration."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
@@ -9,35 +11,48 @@ MAX_STEPS = 40
 # From this step on, the iteration is damped, in case it is swinging between two points.
 FREE_STEPS, DAMPING = 9, 0.3
 # The iteration has settled when no row's new direction has a smaller cosine with its last.
-SETTLED = 0.98
+SETTLED, INDEPENDENT = 0.98, 0.9995
+FREEDOM = 10
 UNTANGLINGS = 4
 
 
 def rotate(Z: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """An orthogonal W with rows near sparse sources of Z (float32, orthonormal rows), from any start."""
+    """An orthogonal W with rows near sparse sources of Z (float32, orthonormal rows): it maximises Σ|s|³."""
     W = _nearest_orthogonal(start)
     S = W @ Z
     for _ in range(UNTANGLINGS):
-        W, arrived = _iterate(Z, W, S, SETTLED)
+        W, arrived = _iterate(Z, W, S, _signed_squares, SETTLED, True)
         if not _untangle(W, S) or not arrived:
             break
     return W
 
 
-def ascend(Z: np.ndarray, start: np.ndarray, settled: float = SETTLED) -> np.ndarray:
-    """The fixed point alone, which sources that are flatter than a Gaussian attract as well."""
-    W = _nearest_orthogonal(start)
-    return _iterate(Z, W, W @ Z, settled)[0]
+def rotate_to_independence(Z: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """FastICA with the score of Student's t, which sources that are flatter than a Gaussian attract too."""
+    W, width = _nearest_orthogonal(start), np.float32(FREEDOM / Z.shape[1])
+    return _iterate(Z, W, W @ Z, lambda S: _student_scores(S, width), INDEPENDENT, False)[0]
 
 
-def _iterate(Z: np.ndarray, W: np.ndarray, S: np.ndarray, settled: float) -> tuple[np.ndarray, bool]:
-    """The last W, and whether it settled in time. S = W Z is kept up to date."""
+def _iterate(
+    Z: np.ndarray,
+    W: np.ndarray,
+    S: np.ndarray,
+    score: Callable[[np.ndarray], np.ndarray],
+    settled: float,
+    equal_weights: bool,
+) -> tuple[np.ndarray, bool]:
+    """The last W, and whether it settled in time. S = W Z is kept up to date.
+
+    `equal_weights` is faster for sparse sources, but lets nearly Gaussian rows drag the others along.
+    """
     for step in range(MAX_STEPS):
-        slopes = _signed_squares(S)
+        slopes = score(S)
         # Taking off what Gaussian data would give makes the step Newton's.
         pull = S @ Z.T - slopes[:, None] * W
-        pull /= np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
-        previous, W = W, _nearest_orthogonal(pull + DAMPING * (step >= FREE_STEPS) * W)
+        lengths = np.maximum(np.linalg.norm(pull, axis=1, keepdims=True), 1e-30)
+        if step >= FREE_STEPS:
+            pull += DAMPING * np.copysign(lengths, np.sum(pull * W, axis=1, keepdims=True)) * W
+        previous, W = W, _nearest_orthogonal(pull / lengths if equal_weights else pull)
         np.matmul(W, Z, out=S)
         if np.abs(np.einsum("ij,ij->i", W, previous)).min() > settled:
             break
@@ -77,4 +92,19 @@ def _signed_squares(S: np.ndarray) -> np.ndarray:
             total += size
             S[i, j] *= size
         slopes[i] = 2 * total / p
+    return slopes
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _student_scores(S: np.ndarray, width: np.float32) -> np.ndarray:
+    """The same for s / (1 + s² / width)."""
+    m, p = S.shape
+    slopes = np.empty(m, np.float32)
+    for i in range(m):
+        total = np.float32(0)
+        for j in range(p):
+            weight = width / (width + S[i, j] * S[i, j])
+            total += weight * (weight + weight - np.float32(1))
+            S[i, j] *= weight
+        slopes[i] = total / p
     return slopes
