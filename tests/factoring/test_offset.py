@@ -101,7 +101,7 @@ def test_a_scene_with_gaps_or_no_noise_is_not_centred():
 
 def test_a_recording_is_centred_and_cut_to_its_principal_directions():
     Y = recording(0) + baseline(10, 50)
-    assert not Opening(find_subspace(Y), np.random.default_rng(0), 1).is_cone
+    assert Opening(find_subspace(Y), np.random.default_rng(0), 1).cone is None
     result = recover(Y, threads=1, rank=6)
     np.testing.assert_allclose(result.offset, Y.mean(axis=1))
     U = np.linalg.eigh(np.cov(Y))[1][:, -6:]

@@ -13,10 +13,11 @@ import numpy as np
 
 from erspud.errors import InputError
 from erspud.l1.whitening import Spectrum, whiten
+from erspud.methods.cone import enclosing_cone, is_signed
 from erspud.methods.evidence.codes import enough_complete
 from erspud.methods.evidence.exactness import is_exact
 from erspud.methods.independence.densities import find_peaks
-from erspud.methods.independence.likelihood import has_full_rank, independent_components
+from erspud.methods.independence.likelihood import has_full_rank
 from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import MOST_FITTED_FEATURES
@@ -85,7 +86,7 @@ def locate(
     opening = opening or _open(Y, rank, threads)
     subspace = opening.subspace
     if _mean_stands_out(subspace.reduced):
-        suspect = not (opening.is_cone or (rank and _is_cone_at_its_own_rank(Y, subspace.rank, threads)))
+        suspect = opening.cone is None and not (rank and _is_cone_at_its_own_rank(Y, subspace.rank))
     else:
         suspect = _mean_is_outside(Y, subspace) or _peaks_avoid_the_origin(opening)
     return _from_the_mean(Y, rank, threads, False) if suspect else None
@@ -141,13 +142,13 @@ def _mean_is_outside(Y: np.ndarray, subspace: Subspace) -> bool:
     return bool(squares > (LARGE_MEAN / 4 + 16 / rest.shape[1]) * variance + EXACT**2)
 
 
-def _is_cone_at_its_own_rank(Y: np.ndarray, given: int, threads: int) -> bool:
+def _is_cone_at_its_own_rank(Y: np.ndarray, given: int) -> bool:
     """Spectra show no cone at a rank that adds directions of noise, or that merges materials."""
     Y = Y[:, :: 1 + Y.shape[1] // max(2000, 4 * len(Y))]
-    if np.mean(Y < 0) > 0.25:
+    if is_signed(Y):
         return False
-    opening = _open(Y, None, threads)
-    return opening.subspace.rank != given and opening.subspace.rank <= 3 * given and opening.is_cone
+    subspace = find_subspace(Y)
+    return given != subspace.rank <= 3 * given and enclosing_cone(subspace) is not None
 
 
 def _unmixing(opening: Opening) -> np.ndarray:
@@ -184,11 +185,10 @@ def _peaks_avoid_the_origin(opening: Opening) -> bool:
     search, Y = opening.search, opening.subspace.reduced
     if search.exact:
         return not search.noiseless  # an offset too small for the peaks to show would pass for noise
-    independent = independent_components(Y, search.W) if opening.is_cone else opening.independent
-    S = (search.W if independent is None else independent) @ Y
+    if opening.has_shares:
+        return False
+    S = _unmixing(opening) @ Y
     S /= S.std(axis=1, keepdims=True) + 1e-300
-    if opening.is_cone and np.mean(np.corrcoef(S) - np.eye(len(S))) < -1 / np.sqrt(S.shape[1]):
-        return False  # shares of a whole
     peaks, widths = _peaks(S)
     avoided = _avoids(S, 0 * peaks, peaks, widths) & _sharp(widths)
     # A search that keeps zeros at the origin gathers the offset in one source, which is then blunt.
@@ -323,7 +323,7 @@ def _at_the_zeros(Y: np.ndarray, S: np.ndarray, threads: int) -> _Estimate:
 def _without_sources(Y: np.ndarray, rank: int | float | None, threads: int, asked: bool) -> Offset | None:
     """With too many atoms or gaps for an unmixing matrix, only a plain baseline is found unasked."""
     filled = np.where(np.isnan(Y), np.nanmean(Y, axis=1, keepdims=True), Y)
-    if not asked and (not _mean_stands_out(filled) or _is_cone_with_gaps(Y, filled, threads)):
+    if not asked and (not _mean_stands_out(filled) or _is_cone_with_gaps(Y, filled)):
         return None
     log.info("looking for an offset")
     return _fitted(Y, _learned(Y, np.nanmedian(Y, axis=1), rank, threads), asked)
@@ -336,7 +336,7 @@ def _learned(Y: np.ndarray, b: np.ndarray, rank: int | float | None, threads: in
     return learner
 
 
-def _is_cone_with_gaps(Y: np.ndarray, filled: np.ndarray, threads: int) -> bool:
+def _is_cone_with_gaps(Y: np.ndarray, filled: np.ndarray) -> bool:
     """Judged with the gaps filled from the leading directions, if a few of those hold nearly everything."""
     some = slice(None, None, 1 + Y.shape[1] // 2000)
     m, gaps, filled = count_for_share(Y, 0.98) + 1, np.isnan(Y[:, some]), filled[:, some].copy()
@@ -345,7 +345,7 @@ def _is_cone_with_gaps(Y: np.ndarray, filled: np.ndarray, threads: int) -> bool:
     for _ in range(20):
         U = Spectrum(filled).directions(m)
         filled[gaps] = (U @ (U.T @ filled))[gaps]
-    return _open(U.T @ filled, None, threads).is_cone
+    return enclosing_cone(find_subspace(U @ (U.T @ filled))) is not None
 
 
 def _fitted(Y: np.ndarray, learner: Learner, asked: bool, centred: Opening | None = None) -> Offset | None:

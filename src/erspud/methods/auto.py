@@ -32,6 +32,8 @@ NEARLY_ALL = 0.9
 # A trial fit takes this many samples for each atom, allows for this many atoms a feature unless the rank
 # rules that out, and is made only if Y has this many times its samples.
 PROBE_PER_ATOM, FEWEST_PROBED, REDUNDANCY, PROBED_FROM = 25, 400, 4, 1.5
+# A residual that is this many times as large in some directions, for each degree of freedom, is not noise.
+UNEVEN = 1.25
 
 log = logging.getLogger("erspud")
 
@@ -71,9 +73,9 @@ def _run(
         return lift(search.factors())
 
     overcomplete = rank is None and len(reduced) == len(Y)
-    independent = None if search.has_zeros else _independent(opening)
-    if independent and not _worth_fitting(reduced, independent, overcomplete, rng, threads):
-        return lift(independent)
+    dense = None if search.has_zeros else _dense(opening)
+    if dense and not _worth_fitting(reduced, dense, overcomplete, rng, threads):
+        return lift(dense)
     log.info("fitting sparse codes")
     learner = Learner(Y, rng, threads, rank)
     learner.improve(lift(search.factors()), search.exact)
@@ -85,17 +87,30 @@ def _run(
             return lift(search.factors())
         if learner.improve(lift(search.factors()), search.exact):
             found = learner.factors()
-    if search.exact or not (independent := _independent(opening)):
+    if search.exact or not (dense := _dense(opening)):
         return found
-    return found if learner.beats(lift(independent)) else lift(independent)
+    dense = lift(dense)
+    return found if learner.beats(dense) and not (opening.has_shares and _drops_signal(Y, found)) else dense
 
 
-def _independent(opening: Opening) -> Factors | None:
-    """The independent components, if there are samples enough to fit a density to each."""
+def _drops_signal(Y: np.ndarray, coded: Factors) -> bool:
+    """Whether codes leave more within the span of their atoms than outside, as small shares make them."""
+    (n, p), m = Y.shape, len(coded.X)
+    if m >= n or coded.deviations is None:
+        return False
+    residuals = (Y - coded.A @ coded.X) / coded.deviations[:, None]
+    inside = np.sum(np.square(np.linalg.qr(coded.A / coded.deviations[:, None])[0].T @ residuals))
+    outside = np.sum(np.square(residuals)) - inside
+    return bool(inside * (n - m) * p > UNEVEN * outside * (m * p - np.count_nonzero(coded.X)))
+
+
+def _dense(opening: Opening) -> Factors | None:
+    """Sources that need no zeros: shares of a whole, or else independent ones. Both need many samples."""
     Y = opening.subspace.reduced
-    if Y.shape[1] < max(FEWEST_PROBED, PROBE_PER_ATOM * len(Y)) or opening.independent is None:
+    if Y.shape[1] < max(FEWEST_PROBED, PROBE_PER_ATOM * len(Y)):
         return None
-    return Factors.from_unmixing(Y, opening.independent)
+    W = opening.cone if opening.has_shares else opening.independent
+    return None if W is None else Factors.from_unmixing(Y, W)
 
 
 def _worth_fitting(

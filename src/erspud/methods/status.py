@@ -13,7 +13,7 @@ from erspud.methods.evidence.exactness import Exactness, examine, unexplained
 from erspud.methods.evidence.separation import separation
 from erspud.methods.evidence.sources import source_errors
 from erspud.methods.evidence.uncertainty import Errors
-from erspud.methods.independence.likelihood import has_full_rank
+from erspud.methods.independence.likelihood import has_full_rank, mean_correlation
 from erspud.methods.outputs import Factors
 from erspud.methods.volume.snapping import measure_zeros
 from erspud.threads import library_threads
@@ -57,17 +57,11 @@ def assess(Y: np.ndarray, factors: Factors, threads: int = 1, by_auto: bool = Fa
     if not len(W) == len(Y) == len(set(np.abs(factors.A).argmax(axis=0)[axes])) > 1:
         return judged
     unmixed = "nothing was unmixed, as the atoms are the axes of Y"
-    if not _rise_together(factors.X):
+    # Low counts are correlated, and their zeros are those of counting.
+    if mean_correlation(factors.X) < 4 / np.sqrt(Y.shape[1]):
         return replace(judged, reason=f"{unmixed}; {judged.reason}")
     doubted = {"trusted": np.zeros(len(W)), "uncertainty": np.ones(len(W))}
     return Assessment("failed", f"{unmixed}, though its features rise together", judged.diagnostics | doubted)
-
-
-def _rise_together(X: np.ndarray) -> bool:
-    """Whether the rows are correlated beyond chance, as low counts are, whose zeros are those of counting."""
-    m, p = X.shape
-    total = np.sum((X - X.mean(axis=1, keepdims=True)) / (_deviations(X)[:, None] + 1e-300), axis=0)
-    return bool((np.mean(total**2) - m) / (m * (m - 1)) > 4 / np.sqrt(p))
 
 
 def _judge(Y: np.ndarray, factors: Factors, threads: int, by_auto: bool) -> Assessment:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from erspud.methods.cone import are_shares, cone_variances
 from erspud.methods.evidence.directions import stand_out
 from erspud.methods.evidence.separation import separation
 from erspud.methods.evidence.uncertainty import Errors
@@ -40,6 +41,8 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     outside, outside_freedom = _outside_span(Y, A, W @ Y, lengths)
     if m == 1:
         return Errors(outside, np.full(1, outside_freedom), {}), {}
+    if are_shares(W @ Y):
+        return Errors(outside + cone_variances(A, W @ Y), np.ones(m), {}), {}
 
     S = (S / sizes[:, None]).astype(np.float32)
     distinct = np.sort(np.unique(np.abs(np.cos(np.arange(m)) @ S), return_index=True)[1])

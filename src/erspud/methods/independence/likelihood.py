@@ -95,6 +95,13 @@ def _collapsed(rows: np.ndarray, Z: np.ndarray) -> bool:
     return bool(np.nanmedian(magnitude_correlations(polar(rows)[0] @ Z)) > chance / 4)
 
 
+def mean_correlation(S: np.ndarray) -> float:
+    """Over the pairs of different rows."""
+    S = S / (np.abs(S).max(axis=1, keepdims=True) + 1e-300)
+    total = 1 / (S.std(axis=1) + 1e-300) @ S
+    return float((total.var() - len(S)) / (len(S) * (len(S) - 1)))
+
+
 def magnitude_correlations(S: np.ndarray) -> np.ndarray:
     """m × m, with NaN on the diagonal."""
     sizes = np.abs(S)
