@@ -93,10 +93,13 @@ def test_uncertainty_covers_the_true_error_and_not_much_more(method):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_random_walks_and_a_burst_fail(seed):
-    noise = np.random.default_rng(seed).standard_normal((5, 3000))
-    for Y in noise.cumsum(axis=1), noise * np.where(np.arange(3000) < 30, 1e4, 1):
-        assert erspud.recover(Y, threads=1).status == "failed"
+@pytest.mark.parametrize(("method", "masked"), [("auto", 0), ("auto", 0.3), ("synthesis", 0)])
+def test_noise_random_walks_and_a_burst_fail(seed, method, masked):
+    rng = np.random.default_rng(seed)
+    noise = rng.standard_normal((5, 5)) @ rng.standard_normal((5, 1500))
+    for Y in noise, noise.cumsum(axis=1), noise * np.where(np.arange(1500) < 30, 1e4, 1):
+        Y = np.where(rng.random(Y.shape) < masked, np.nan, Y)
+        assert erspud.recover(Y, method, threads=1).status == "failed"
 
 
 def test_only_the_sparse_sources_among_gaussian_ones_are_trusted():

@@ -138,7 +138,7 @@ def _with_missing_entries(
     enough = enough_complete(Y, complete)
     if not enough or complete.mean() < NEARLY_ALL:
         found = synthesis.run(Y, rng, threads, rank)
-        if not enough or examine_codes(Y, found).sound:
+        if not enough or (not found.failure and examine_codes(Y, found).sound):
             return found
     found = run(np.ascontiguousarray(Y[:, complete]), rng, threads, rank)
     X, outliers = np.empty((len(found.X), len(complete))), np.zeros(Y.shape, bool)

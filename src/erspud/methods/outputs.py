@@ -28,7 +28,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Factors:
-    """A recovered Y ≈ A X with X ≈ W Y. A failure has a reason, and fewer than m atoms or none."""
+    """A recovered Y ≈ A X with X ≈ W Y. A failure has a reason, and may lack atoms."""
 
     A: np.ndarray  # (n, atoms)
     X: np.ndarray  # (atoms, p)

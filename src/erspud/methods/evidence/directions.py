@@ -7,7 +7,7 @@ their lengths vary. Then a source's share of a sample's energy among d sources f
 import numpy as np
 from scipy.special import betainc, betaincinv, xlogy
 
-from erspud.methods.evidence.uncertainty import autocorrelations
+from erspud.methods.evidence.uncertainty import near_copies
 
 ENOUGH_SAMPLES, SAMPLES_PER_SOURCE = 8000, 150
 TYLER_STEPS = 4
@@ -25,9 +25,7 @@ def stand_out(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     stride = 1 + p // (2 * max(ENOUGH_SAMPLES, SAMPLES_PER_SOURCE * m))
     S = S[:, ::stride] - np.median(S[:, :: 1 + p // 2000], axis=1, keepdims=True)
     S = _directions(S[:, S.any(axis=0)].astype(float))
-    # Neighbours in a recording are nearly copies. For Gaussian data, a statistic of the fourth order or above
-    # then varies at most this many times as much.
-    copies = 1 + 2 * np.sum(np.square(np.square(autocorrelations(S))), axis=1)
+    copies = near_copies(S)
     energies = np.square(S)
     # The clearest source is tested among all, and each later one among those that are left.
     gains = [_gain(row, m) for row in energies] / copies

@@ -40,7 +40,8 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     lengths = np.hypot.reduce(A, axis=0) * sizes
     outside, outside_freedom = _outside_span(Y, A, W @ Y, lengths)
     if m == 1:
-        return Errors(outside, np.full(1, outside_freedom), {}), {}
+        # It may merge atoms whose difference the noise hides (Baik, Ben Arous and Péché, 2005).
+        return Errors(outside * (1 + np.sqrt(Y.shape[1] / len(Y))), np.ones(1), {}), {}
     if are_shares(W @ Y):
         return Errors(outside + cone_variances(A, W @ Y), np.ones(m), {}), {}
 

@@ -48,6 +48,14 @@ class Errors:
         return Errors(self.variances[match], self.freedom[match], faults), sines
 
 
+def near_copies(rows: np.ndarray) -> np.ndarray:
+    """How many neighbouring samples of each row count as one, as in a recording.
+
+    For Gaussian data, a statistic of the fourth order or above varies at most this many times as much.
+    """
+    return 1 + 2 * np.sum(np.square(np.square(autocorrelations(rows))), axis=1)
+
+
 def autocorrelations(rows: np.ndarray) -> np.ndarray:
     """Of each row over the middle of the samples, at lags from 1 up."""
     start = max(rows.shape[1] - LONGEST_STRETCH, 0) // 2

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from erspud.methods.evidence.uncertainty import near_copies
 from erspud.methods.outputs import Factors
 from erspud.methods.synthesis import starts
 from erspud.methods.synthesis.annealing import WARM, anneal, converge
@@ -25,6 +26,8 @@ FEWEST_USES = 4
 PROGRESS, MARGIN = 0.003, 0.03
 # Sources whose zeros are below this share of them are a better start than annealing would find.
 CLEAR = 3e-3
+# The covariance of noise takes this many samples a feature, and with gaps an inverse for every sample.
+SHAPE_PER_FEATURE, MOST_WITH_GAPS = 10, 64
 
 
 class Learner:
@@ -142,7 +145,8 @@ class Learner:
         X[:, self._live], outliers[:, self._live] = codes.T, aside.T
         lengths = np.linalg.norm(fit.atoms, axis=1, keepdims=True)
         W = np.linalg.pinv((fit.atoms / lengths).T) / lengths / self._scales
-        return Factors((fit.atoms * self._scales).T, X, W, "", outliers, fit.noise * self._scales)
+        failure = "sparse codes describe Y no more briefly than noise would" if self._like_noise() else ""
+        return Factors((fit.atoms * self._scales).T, X, W, failure, outliers, fit.noise * self._scales)
 
     def offset(self) -> np.ndarray:
         """The constant of each feature in the shortest description."""
@@ -150,6 +154,18 @@ class Learner:
         if self._fit is None or self._fit.offset is None or not self.ahead:
             return self._origin
         return self._origin + self._fit.offset * self._scales
+
+    def _like_noise(self) -> bool:
+        """Whether data with nothing to find would be as brief. A linear rival has settled that already."""
+        (p, n), fit = self._samples.shape, self._fit
+        assert fit is not None
+        if self._linear is not None or fit.level < WARM or p < SHAPE_PER_FEATURE * n:
+            return False
+        if n > MOST_WITH_GAPS and fit.codes.missing.size:
+            return False
+        # Chance gives each entry of an atom half a nat more for each near copy of a sample.
+        chance = len(fit.atoms) * (near_copies(np.nan_to_num(self._samples.T)).mean() - 1) / (2 * p)
+        return bool(self._length + chance > isotropic_length(self._samples))
 
     def _scaled(self, columns: np.ndarray) -> np.ndarray:
         samples = np.ascontiguousarray(self._Y.T[columns])

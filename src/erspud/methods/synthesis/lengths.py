@@ -7,6 +7,7 @@ from scipy.special import entr, gammaln
 from erspud.methods.synthesis.fit import FINEST, Fit
 
 BINS_PER_OCTAVE = 2
+EM_STEPS = 8
 
 
 def synthesis_length(fit: Fit) -> float:
@@ -44,16 +45,37 @@ def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
 
 def isotropic_length(samples: np.ndarray) -> float:
     """When, once whitened, the samples favour no direction: the length of data with nothing to find."""
-    p, n = samples.shape
-    volume = 0.0
-    for _ in range(3):  # Tyler's iteration, so that loud samples do not decide the whitening
+    counts = np.count_nonzero(~np.isnan(samples), axis=1)
+    radii, volume = _whitened(samples) if counts.min() == samples.shape[1] else _whitened_with_gaps(samples)
+    radii += FINEST
+    spheres = counts / 2 * np.log(np.pi) - gammaln(counts / 2) + (counts - 1) * np.log(radii)
+    spread = _entropy(radii / np.sqrt(counts), FINEST) + np.log(counts).mean() / 2
+    return float((volume + spheres.mean() + spread) / counts.mean())
+
+
+def _whitened(samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """Their lengths, and the log of the volume lost. By Tyler's iteration, which no loud few decide."""
+    (p, n), volume = samples.shape, 0.0
+    for _ in range(3):
         directions = samples / (np.linalg.norm(samples, axis=1, keepdims=True) + FINEST)
         energies, U = np.linalg.eigh(directions.T @ directions * (n / p))
         spreads = np.sqrt(np.maximum(energies, 1e-15))
         samples, volume = samples @ (U / spreads), volume + np.log(spreads).sum()
-    radii = np.linalg.norm(samples, axis=1) + FINEST
-    sphere = n / 2 * np.log(np.pi) - gammaln(n / 2)
-    return float((volume + sphere + (n - 1) * np.log(radii).mean() + _entropy(radii, FINEST)) / n)
+    return np.linalg.norm(samples, axis=1), volume
+
+
+def _whitened_with_gaps(samples: np.ndarray) -> tuple[np.ndarray, float]:
+    """The same on each sample's observed entries, by expectation maximisation (Frahm and Jaekel, 2010)."""
+    (p, n), observed = samples.shape, ~np.isnan(samples)
+    samples, pairs, shape = np.nan_to_num(samples), observed[:, None] & observed[:, :, None], np.eye(n)
+    for _ in range(EM_STEPS):
+        blocks = np.where(pairs, shape, np.eye(n))
+        inverses = np.linalg.inv(blocks) * pairs
+        duals = np.einsum("jab,jb->ja", inverses, samples)
+        squares = np.abs(np.einsum("ja,ja->j", duals, samples)) + FINEST**2
+        change = (duals.T * observed.sum(axis=1) / squares) @ duals - inverses.sum(axis=0)
+        shape = shape + shape @ (change + change.T) @ shape / (2 * p) + 1e-12 * np.eye(n)
+    return np.sqrt(squares), np.linalg.slogdet(blocks)[1].mean() / 2
 
 
 def _choice(share: np.ndarray) -> np.ndarray:
