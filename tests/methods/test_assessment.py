@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 import erspud
 from erspud.methods.evidence.separation import separation
@@ -100,6 +101,17 @@ def test_noise_random_walks_and_a_burst_fail(seed, method, masked):
     for Y in noise, noise.cumsum(axis=1), noise * np.where(np.arange(1500) < 30, 1e4, 1):
         Y = np.where(rng.random(Y.shape) < masked, np.nan, Y)
         assert erspud.recover(Y, method, threads=1).status == "failed"
+
+
+def test_no_wrong_atom_of_waveforms_is_trusted():
+    t = np.linspace(0, 2 * np.pi, 3000)
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        a, b, c, d = rng.uniform(5, 200, (4, 1)) * t
+        A = rng.standard_normal((4, 4))
+        X = [np.sin(a), signal.sawtooth(b), signal.square(c), signal.square(d, 0.05)]
+        errors, _, trusted = errors_and_diagnostics(A, erspud.recover(A @ X, threads=1))
+        assert errors[trusted == 1].max(initial=0) < 0.3
 
 
 def test_only_the_sparse_sources_among_gaussian_ones_are_trusted():

@@ -23,7 +23,7 @@ from erspud.methods.independence.likelihood import (
 
 BLOCKS = 24
 SIGNIFICANT = 2.0  # standard errors
-SOLVED = 0.1
+SOLVED, CORRELATED = 0.1, 0.2
 # A source is clear with this many times the evidence that a search gains, and a drift below the next.
 OVERWHELMING, STABLE = 2.0, 0.35
 # Noise biases W, which no block shows. Where it swamps a source, that was measured at this times the spread.
@@ -74,7 +74,12 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     # The products of different blocks estimate the trace of the squared covariance without bias.
     squares = np.einsum("ibc,ibc->i", grams, grams) - np.einsum("ibb,ibb->i", grams, grams)
     squares += np.square(inside) / len(pulls) + np.square(outside) / outside_freedom
-    variances = inside + outside
+    # A row may have taken up a part of another source, which their correlation then shows. A small one is
+    # chance, unless nothing holds that row in place.
+    leaks = S @ S.T / S.shape[1]
+    leaks *= ~real[:, None] | (np.abs(leaks) > max(CORRELATED, 2 * chance))
+    leaks = np.square(leaks * lengths[:, None] / lengths) * (1 - np.square(units.T @ units)).clip(min=0)
+    variances = inside + outside + leaks.sum(axis=0)
     if m == len(Y) and _reaches_white_noise(atoms, S.shape[1]):
         # Atoms may lie buried in that noise, and each source then mixes several, which makes it loud with
         # others. The correlation of magnitudes is about the share of the energy that two have in common.

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from erspud.methods.evidence.uncertainty import near_copies
 from erspud.methods.outputs import Factors
 from erspud.methods.synthesis import starts
 from erspud.methods.synthesis.annealing import WARM, anneal, converge
 from erspud.methods.synthesis.encoding import read_codes, settle
 from erspud.methods.synthesis.fit import Fit
-from erspud.methods.synthesis.lengths import independent_length, isotropic_length, synthesis_length
+from erspud.methods.synthesis.lengths import independent_length, noise_length, synthesis_length
 from erspud.methods.synthesis.moves import Limits, is_mixed
 from erspud.methods.table import RESTARTS
 
@@ -107,7 +106,7 @@ class Learner:
         samples, A = self._samples, linear.A / self._scales[:, None]
         # Rounding is not Gaussian, which would favour the rival though the fit is the more precise.
         goal = independent_length(samples, A) + (1.0 if exact else MARGIN)
-        goal = goal if exact else min(goal, isotropic_length(samples) - MARGIN)
+        goal = goal if exact else min(goal, noise_length(samples, A.shape[1]) - MARGIN)
         first, self._linear = self._linear is None, linear
         if not first and goal > self._goal - PROGRESS:
             return False
@@ -163,9 +162,7 @@ class Learner:
             return False
         if n > MOST_WITH_GAPS and fit.codes.missing.size:
             return False
-        # Chance gives each entry of an atom half a nat more for each near copy of a sample.
-        chance = len(fit.atoms) * (near_copies(np.nan_to_num(self._samples.T)).mean() - 1) / (2 * p)
-        return bool(self._length + chance > isotropic_length(self._samples))
+        return self._length > noise_length(self._samples, len(fit.atoms))
 
     def _scaled(self, columns: np.ndarray) -> np.ndarray:
         samples = np.ascontiguousarray(self._Y.T[columns])

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import entr, gammaln
 
+from erspud.methods.evidence.uncertainty import near_copies
 from erspud.methods.synthesis.fit import FINEST, Fit
 
 BINS_PER_OCTAVE = 2
@@ -43,14 +44,18 @@ def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
     return float(total / n)
 
 
-def isotropic_length(samples: np.ndarray) -> float:
-    """When, once whitened, the samples favour no direction: the length of data with nothing to find."""
+def noise_length(samples: np.ndarray, atoms: int) -> float:
+    """Of data that favours no direction once whitened, less what so many atoms would gain by chance."""
     counts = np.count_nonzero(~np.isnan(samples), axis=1)
     radii, volume = _whitened(samples) if counts.min() == samples.shape[1] else _whitened_with_gaps(samples)
     radii += FINEST
     spheres = counts / 2 * np.log(np.pi) - gammaln(counts / 2) + (counts - 1) * np.log(radii)
     spread = _entropy(radii / np.sqrt(counts), FINEST) + np.log(counts).mean() / 2
-    return float((volume + spheres.mean() + spread) / counts.mean())
+    # That is half a nat more for each entry of an atom, with each near copy of a sample.
+    # Gaps lower an autocorrelation in proportion.
+    copies = (near_copies(np.nan_to_num(samples.T)).mean() - 1) * (samples.shape[1] / counts.mean()) ** 4
+    chance = atoms * copies / (2 * len(samples))
+    return float((volume + spheres.mean() + spread) / counts.mean() - chance)
 
 
 def _whitened(samples: np.ndarray) -> tuple[np.ndarray, float]:
