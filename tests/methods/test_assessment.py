@@ -107,7 +107,7 @@ def test_no_wrong_atom_of_waveforms_is_trusted():
     t = np.linspace(0, 2 * np.pi, 3000)
     for seed in range(6):
         rng = np.random.default_rng(seed)
-        a, b, c, d = rng.uniform(5, 200, (4, 1)) * t
+        a, b, c, d = rng.permutation([[13.3], [31.9], [74.1], [171.7]]) * t  # none locked to another
         A = rng.standard_normal((4, 4))
         X = [np.sin(a), signal.sawtooth(b), signal.square(c), signal.square(d, 0.05)]
         errors, _, trusted = errors_and_diagnostics(A, erspud.recover(A @ X, threads=1))

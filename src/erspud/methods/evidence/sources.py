@@ -11,7 +11,7 @@ import numpy as np
 from erspud.methods.cone import are_shares, cone_variances
 from erspud.methods.evidence.directions import stand_out
 from erspud.methods.evidence.separation import separation
-from erspud.methods.evidence.uncertainty import Errors
+from erspud.methods.evidence.uncertainty import Errors, autocorrelations
 from erspud.methods.independence.densities import Densities, fit_densities, student_densities
 from erspud.methods.independence.likelihood import (
     BROAD,
@@ -74,12 +74,8 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     # The products of different blocks estimate the trace of the squared covariance without bias.
     squares = np.einsum("ibc,ibc->i", grams, grams) - np.einsum("ibb,ibb->i", grams, grams)
     squares += np.square(inside) / len(pulls) + np.square(outside) / outside_freedom
-    # A row may have taken up a part of another source, which their correlation then shows. A small one is
-    # chance, unless nothing holds that row in place.
-    leaks = S @ S.T / S.shape[1]
-    leaks *= ~real[:, None] | (np.abs(leaks) > max(CORRELATED, 2 * chance))
-    leaks = np.square(leaks * lengths[:, None] / lengths) * (1 - np.square(units.T @ units)).clip(min=0)
-    variances = inside + outside + leaks.sum(axis=0)
+    leaks = _leaks(S, ~real) * np.square(lengths[:, None] / lengths) * (1 - np.square(units.T @ units))
+    variances = inside + outside + leaks.clip(min=0).sum(axis=0)
     if m == len(Y) and _reaches_white_noise(atoms, S.shape[1]):
         # Atoms may lie buried in that noise, and each source then mixes several, which makes it loud with
         # others. The correlation of magnitudes is about the share of the energy that two have in common.
@@ -88,6 +84,21 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
         clear[:] = False
     freedom = np.maximum(np.square(variances) / (squares + 1e-300), 0.8)
     return Errors(variances, freedom, faults, clear), {"separation": apart, "drift": drift}
+
+
+def _leaks(S: np.ndarray, loose: np.ndarray) -> np.ndarray:
+    """The squared part of source j that row i may have taken up unseen by any block, at [i, j].
+
+    A correlation shows such a part. A small one is chance, unless the row is `loose`: held by nothing else.
+    Such a row has also been rid of any correlation that chance gave it (Bartlett, 1935).
+    """
+    p = S.shape[1]
+    correlations = S @ S.T / p
+    squares = np.square(correlations) * (np.abs(correlations) > max(CORRELATED, 2 * SIGNIFICANT / np.sqrt(p)))
+    if loose.any():
+        lags = autocorrelations(S)
+        squares[loose] = np.square(correlations[loose]) + 2 * np.abs(lags[loose] @ lags.T) / p
+    return squares
 
 
 def _reaches_white_noise(atoms: np.ndarray, p: int) -> bool:
