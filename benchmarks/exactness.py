@@ -5,7 +5,7 @@ from math import ceil, log
 
 import numpy as np
 import pandas as pd
-from harness import parser, print_table
+from harness import parser, run_tables
 from scipy.linalg import null_space
 
 import erspud
@@ -14,7 +14,6 @@ from erspud.methods.greedy import greedy
 from erspud.methods.running import run_method
 from erspud.model.dictionaries import DICTIONARIES
 from erspud.model.values import LAWS
-from erspud.threads import library_threads
 
 SIZES = [2, 3, 5, 8, 8, 12, 12, 20, 32, 50]
 TWO_VALUED = ["rademacher", "skewed"]
@@ -175,17 +174,7 @@ def speed(rng, trials):
     yield "The time of the test on the true W", rows
 
 
-def main():
-    parts = {"errors": errors, "rounding": rounding, "recover": end_to_end, "speed": speed}
+if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--trials", type=int, default=6000, help="for `errors`; the others take a share")
-    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    arguments = options.parse_args()
-    with library_threads(1):
-        for name in arguments.parts:
-            for title, rows in parts[name](np.random.default_rng(arguments.seed), arguments.trials):
-                print_table(title, rows, arguments.seed)
-
-
-if __name__ == "__main__":
-    main()
+    run_tables({"errors": errors, "rounding": rounding, "recover": end_to_end, "speed": speed}, options)

@@ -6,8 +6,10 @@ import platform
 import secrets
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from tabulate import tabulate
 
 Result = TypeVar("Result")
@@ -37,6 +39,19 @@ def run_parts(
     with library_threads(arguments.threads):
         for name in arguments.parts:
             parts[name](arguments)
+
+
+def run_tables(
+    parts: Mapping[str, Callable[[np.random.Generator, int], Iterable[tuple[str, Iterable[Mapping]]]]],
+    options: argparse.ArgumentParser,
+) -> None:
+    """The same for parts that turn a random stream and a number of trials into titled tables."""
+
+    def show(part: Callable, arguments: argparse.Namespace) -> None:
+        for title, rows in part(np.random.default_rng(arguments.seed), arguments.trials):
+            print_table(title, rows, arguments.seed)
+
+    run_parts({name: partial(show, part) for name, part in parts.items()}, options, list(parts))
 
 
 def timed(call: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:

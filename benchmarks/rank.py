@@ -4,11 +4,11 @@ import time
 from math import log
 
 import numpy as np
-from harness import parser, print_table
+from harness import parser, run_tables
 
+import erspud
 from erspud.methods.subspace import find_subspace
 from erspud.model.dictionaries import ill_conditioned, orthogonal
-from erspud.threads import library_threads
 
 # The weakest direction of the signal must be this many times the noise for the rank to count as
 # identifiable: with one direction of noise, with two, and with more.
@@ -111,6 +111,11 @@ def squares():
     def unequal(rng, n):
         return rng.standard_normal((n, n)) * rng.choice([1, 1, 1, 100], n)
 
+    def faint(rng, n):
+        return rng.standard_normal((n, n)) * np.where(
+            np.arange(n) < rng.integers(1, 6), between(rng, 1e-5, 0.01), 1
+        )
+
     def noisy(rng, Y):
         return Y + between(rng, 1e-3, 0.3) * rng.standard_normal(Y.shape)
 
@@ -130,6 +135,7 @@ def squares():
         "condition up to 1e8, dense X": {"dictionary": conditioned, "dense": True},
         "two levels of singular values": {"dictionary": two_levels},
         "some sources a hundred times the rest": {"dictionary": unequal},
+        "up to five faint sources": {"dictionary": faint},
         "mixed units": {"change": in_units},
         "mixed units, orthogonal A, dense X": {"change": in_units, "dictionary": turned, "dense": True},
         "a baseline, orthogonal A": {"change": raised, "dictionary": turned},
@@ -187,21 +193,25 @@ def speed(rng, trials):
             yield {"n": n, "p": p, "m": m, "noise": noise, "rank": rank, "seconds": min(seconds)}
 
 
-def main():
-    parts = {
-        "kinds": ("The rank of tall data", kinds),
-        "square": ("Square data of full rank", full_rank),
-        "speed": ("The rank and the reduction, in process time", speed),
-    }
-    options = parser(__doc__)
-    options.add_argument("--trials", type=int, default=500, help="for each row")
-    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    arguments = options.parse_args()
-    with library_threads(1):
-        for name in arguments.parts:
-            title, rows = parts[name]
-            print_table(title, rows(np.random.default_rng(arguments.seed), arguments.trials), arguments.seed)
+def end_to_end(rng, trials):
+    """The fit of sparse codes counts the atoms again, where the spectrum leaves doubt."""
+    for kind in [name for name in KINDS if "noise" in name or "integers" in name]:
+        problems = [measured(rng, kind, False) for _ in range(trials // 4)]
+        right = sum(erspud.recover(Y, threads=1).rank == m for Y, m, _ in problems)
+        yield {"data": kind, "trials": len(problems), "right": right}
+
+
+def titled(title, rows):
+    return lambda rng, trials: [(title, rows(rng, trials))]
 
 
 if __name__ == "__main__":
-    main()
+    options = parser(__doc__)
+    options.add_argument("--trials", type=int, default=500, help="for each row; `recover` takes a quarter")
+    parts = {
+        "kinds": titled("The rank of tall data", kinds),
+        "square": titled("Square data of full rank", full_rank),
+        "recover": titled("The number of atoms that `recover` returns", end_to_end),
+        "speed": titled("The rank and the reduction, in process time", speed),
+    }
+    run_tables(parts, options)

@@ -143,6 +143,16 @@ def test_other_square_data_keeps_its_rank(n):
         assert {name: estimate_rank(Y) for name, Y in cases.items()} == dict.fromkeys(cases, n)
 
 
+@pytest.mark.parametrize("faint", [1, 2, 4])
+def test_faint_sparse_sources_are_kept_and_noise_that_varies_by_sample_is_cut(faint):
+    for seed in range(5):
+        A, X, _, rng = tall(seed, n=10, m=10, p=250)
+        strong = A[:, faint:] @ X[faint:]
+        assert estimate_rank(strong + 1e-4 * A[:, :faint] @ X[:faint]) == 10
+        noise = rng.standard_normal(strong.shape) * rng.uniform(0.1, 1, 250)
+        assert estimate_rank(strong + 1e-4 * noise) == 10 - faint
+
+
 def test_without_a_clear_cut_few_features_are_kept_and_many_are_halved_at_least():
     assert estimate_rank(power_law(32, 3000)) == 32
     for shape in ((200, 3000), (600, 200)):

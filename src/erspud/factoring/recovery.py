@@ -20,7 +20,7 @@ from erspud.methods.opening import Opening
 from erspud.methods.outputs import Factors
 from erspud.methods.running import run_method
 from erspud.methods.status import DIAGNOSTICS, Status, assess
-from erspud.methods.subspace import count_for_share, find_subspace
+from erspud.methods.subspace import count_for_share, describe_share, find_subspace
 from erspud.methods.synthesis.encoder import Encoder
 from erspud.methods.table import SynthesisOptions, check_capable, check_installed, resolve_method
 from erspud.model.seeds import method_stream
@@ -38,7 +38,7 @@ class Recovery:
 
     A: np.ndarray = field(repr=False)  # (n, atoms), unit columns, the atom with the most energy first
     X: np.ndarray = field(repr=False)  # (atoms, p), in the original domain even after a transform
-    W: np.ndarray = field(repr=False)  # (atoms, n), the pseudo-inverse of A
+    W: np.ndarray = field(repr=False)  # (atoms, n), a left inverse of A, or else its pseudo-inverse
     outliers: np.ndarray = field(repr=False)  # (n, p) bool: the entries that were set aside
     status: Status
     reason: str
@@ -291,7 +291,7 @@ def _rank_reason(atoms: int, asked: int | float | None, opening: Opening | None)
     if opening is not None and atoms == opening.subspace.rank:
         return opening.subspace.how
     if opening is None and isinstance(asked, float):
-        return f"holds {100 * asked:.10g}% of the variance"
+        return describe_share(asked)
     return "as given" if atoms == asked else "the fit found this many atoms"
 
 

@@ -22,6 +22,8 @@ MOST_NOISE = 0.25  # as a share of the features' variance
 TESTED_SAMPLES, SCALING_ROUNDS = 1500, 8
 # Up to this many directions cost little to keep, even if the weakest are of no use.
 FEW_DIRECTIONS = 100
+# A floor of so few directions is searched for a sparse source, whose zeros have this share of its energy.
+FEW_SOURCES, REWEIGHTINGS, ZERO = 30, 20, 1e-4
 
 
 class Estimate(NamedTuple):
@@ -112,7 +114,26 @@ def _rest(
     # A short floor can be levelled whatever it holds, and added noise leaves no two samples alike.
     doubtful |= k == 1 or (k < 4 and values[m] > 2 * values[-1])
     doubtful |= len(distinct) < 0.9 * Y.shape[1] * p / len(active)
-    return "noise" if _is_noise(strong, _evened(weak, U, k), k, doubtful, own_units) else ""
+    if k <= FEW_SOURCES and _holds_a_source(strong, weak, k):
+        return ""
+    far = values[m - 1] > AMPLE_GAP * values[m] and not own_units
+    return "noise" if _is_noise(strong, _evened(weak, U, k), k, doubtful, own_units, far) else ""
+
+
+def _holds_a_source(strong: np.ndarray, weak: np.ndarray, k: int) -> bool:
+    """Whether some direction of the floor vanishes in many samples, once a robust regression has found it."""
+    if 3 * (len(strong) + k) > strong.shape[1]:
+        return False
+    rows = np.linalg.qr(np.vstack([strong, Spectrum(weak).directions(k).T @ weak]).T)[0].T
+    fitted = len(rows) + (rows.shape[1] - len(rows)) // 5
+    # From the loudest sample, which leans towards one source.
+    start = rows[:, np.sum(rows[-k:] ** 2, axis=0).argmax()] * (np.arange(len(rows)) >= len(strong))
+    squares, width = np.square(start @ rows), 2.0
+    for _ in range(REWEIGHTINGS):
+        squares /= squares.mean()
+        width = max(width / 2, np.partition(squares, fitted)[fitted])
+        squares = np.square(np.linalg.solve(rows / (squares + width) @ rows.T, start) @ rows)
+    return bool(np.partition(squares, fitted)[fitted] < ZERO * squares.mean())
 
 
 def _evened(weak: np.ndarray, U: np.ndarray, k: int) -> np.ndarray:
@@ -125,7 +146,9 @@ def _evened(weak: np.ndarray, U: np.ndarray, k: int) -> np.ndarray:
     return weak
 
 
-def _is_noise(strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool, own_units: bool) -> bool:
+def _is_noise(
+    strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool, own_units: bool, far: bool
+) -> bool:
     """Whether `weak`, of rank k, is level and isotropic; if in doubt, the samples must speak for noise."""
     (m, q), s, w = strong.shape, np.sum(strong**2, axis=0), np.sum(weak**2, axis=0)
     # Where there is hardly any noise, what is left is the error of the subspace.
@@ -138,7 +161,8 @@ def _is_noise(strong: np.ndarray, weak: np.ndarray, k: int, doubtful: bool, own_
     if floor[0] / floor[3 * short // 4] > SLACK * (1 + ratio) / (1 - 0.6 * ratio):
         return False
 
-    heavy = np.var(w) > 2 * k * (1 + SIGNIFICANT * np.sqrt((2 + 12 / k) / q))  # against χ²
+    # Sources that lie far below the others are clear of any noise, and would have shown their zeros.
+    heavy = not far and np.var(w) > 2 * k * (1 + SIGNIFICANT * np.sqrt((2 + 12 / k) / q))  # against χ²
     growth = _correlation(s, w)
     grows = growth > SIGNIFICANT
     # Sparse sources within the floor favour some directions, which shows in the kurtosis of the cosines

@@ -57,7 +57,7 @@ def find_subspace(Y: np.ndarray, rank: int | float | None = None) -> Subspace:
         m = basis.shape[1]
         how = "the rest is zero" if m == len(features) < n else how
     elif isinstance(rank, float):
-        m, how = min(count_for_share(Y, rank), most), f"holds {100 * rank:.10g}% of the variance"
+        m, how = min(count_for_share(Y, rank), most), describe_share(rank)
     elif rank > most:
         raise InputError(f"rank = {rank} exceeds the rank of Y, which is {most}")
     else:
@@ -100,6 +100,10 @@ def _common_scale(sizes: np.ndarray, basis: np.ndarray, residuals: np.ndarray | 
     noise = residuals * np.sqrt(np.maximum(outside, 0.01 * outside.mean()))
     uneven = (noise / scale).max() > OTHER_NOISE * np.quantile(noise / scale, 0.25)
     return noise / noise.max() if uneven else scale
+
+
+def describe_share(share: float) -> str:
+    return f"holds {100 * share:.10g}% of the variance"
 
 
 def count_for_share(Y: np.ndarray, share: float) -> int:

@@ -53,7 +53,7 @@ def enough_complete(Y: np.ndarray, complete: np.ndarray) -> bool:
 def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evidence:
     """Whether A X is exact on the sound entries of Y, barring an earlier `objection`; and what to trust."""
     p, m, density = Y.shape[1], len(factors.X), np.count_nonzero(factors.X, axis=1) / Y.shape[1]
-    distinct = _distinct(np.nan_to_num(Y))
+    distinct = distinct_samples(np.nan_to_num(Y))
     samples = np.ascontiguousarray(Y.T[distinct])
     observed = ~np.isnan(samples)
     sound = observed if factors.outliers is None else observed & ~factors.outliers.T[distinct]
@@ -222,7 +222,7 @@ def _repeat(errors: np.ndarray) -> bool:
     return bool((keys[4:] - keys[:-4] < 1e-9).any())
 
 
-def _distinct(Y: np.ndarray) -> np.ndarray:
+def distinct_samples(Y: np.ndarray) -> np.ndarray:
     """The samples without zero samples and repeats, which are no further evidence."""
     columns = np.flatnonzero(Y.any(axis=0))
     keys = np.abs(np.einsum("i,ij->j", np.cos(np.arange(len(Y))) / (np.abs(Y).max(axis=1) + 1e-300), Y))

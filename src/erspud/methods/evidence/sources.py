@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from erspud.methods.cone import are_shares, cone_variances
+from erspud.methods.evidence.codes import distinct_samples
 from erspud.methods.evidence.directions import stand_out
 from erspud.methods.evidence.separation import separation
 from erspud.methods.evidence.uncertainty import Errors, autocorrelations
@@ -46,10 +47,10 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
         return Errors(outside + cone_variances(A, W @ Y), np.ones(m), {}), {}
 
     S = (S / sizes[:, None]).astype(np.float32)
-    distinct = np.sort(np.unique(np.abs(np.cos(np.arange(m)) @ S), return_index=True)[1])
     # Sources that sum to a constant lose a direction once centred, and are measured from their zeros instead.
     if not has_full_rank(S.astype(float)):
         S = (W @ Y / sizes[:, None])[:, Y.any(axis=0)].astype(np.float32)
+    distinct = distinct_samples(S)
     real, evidence = stand_out(S if len(distinct) > 0.9 * S.shape[1] else S[:, distinct])
     pulls, allowances = _pulls(S, W / sizes[:, None])
     drift, apart = np.minimum(np.sqrt(np.einsum("bij,bij->i", pulls, pulls)), 1), separation(S).min(axis=1)
