@@ -26,7 +26,7 @@ PROGRESS, MARGIN = 0.003, 0.03
 # Sources whose zeros are below this share of them are a better start than annealing would find.
 CLEAR = 3e-3
 # The covariance of noise takes this many samples a feature, and with gaps an inverse for every sample.
-SHAPE_PER_FEATURE, MOST_WITH_GAPS = 10, 64
+SHAPE_PER_FEATURE, MOST_WITH_GAPS = 2, 64
 
 
 class Learner:
@@ -158,11 +158,11 @@ class Learner:
         """Whether data with nothing to find would be as brief. A linear rival has settled that already."""
         (p, n), fit = self._samples.shape, self._fit
         assert fit is not None
-        if self._linear is not None or fit.level < WARM or p < SHAPE_PER_FEATURE * n:
+        if self._linear is not None or fit.level < CLEAR or p < SHAPE_PER_FEATURE * n:
             return False
         if n > MOST_WITH_GAPS and fit.codes.missing.size:
             return False
-        return self._length > noise_length(self._samples, len(fit.atoms))
+        return self._length > noise_length(self._samples, len(fit.atoms)) - MARGIN
 
     def _scaled(self, columns: np.ndarray) -> np.ndarray:
         samples = np.ascontiguousarray(self._Y.T[columns])

@@ -54,7 +54,8 @@ def noise_length(samples: np.ndarray, atoms: int) -> float:
     # That is half a nat more for each entry of an atom, with each near copy of a sample.
     # Gaps lower an autocorrelation in proportion.
     copies = (near_copies(np.nan_to_num(samples.T)).mean() - 1) * (samples.shape[1] / counts.mean()) ** 4
-    chance = atoms * copies / (2 * len(samples))
+    # The covariance gains too, by the parameters that it has beyond theirs (Akaike, 1974).
+    chance = (atoms * copies / 2 - max((samples.shape[1] + 1) / 2 - atoms, 0)) / len(samples)
     return float((volume + spheres.mean() + spread) / counts.mean() - chance)
 
 
