@@ -159,6 +159,10 @@ def _against_auto(
 
 def _errors_of_auto(Y: np.ndarray, best: Factors, threads: int) -> Errors:
     m = len(best.W)
+    if best.failure:
+        return Errors(
+            np.ones(m), np.ones(m), {"stand out no more than a search finds in noise": np.ones(m, bool)}
+        )
     if best.outliers is not None:
         errors = examine_codes(Y, best).errors
         if m > len(Y) or not errors.undetermined.all():

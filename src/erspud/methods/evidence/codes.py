@@ -7,11 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import qr
 from scipy.special import betaincinv, pdtrc
 
 from erspud.l1.whitening import EPSILON
-from erspud.methods.evidence.directions import stand_out
 from erspud.methods.evidence.exactness import sparser_in_pairs
 from erspud.methods.evidence.overlap import related_atoms, shared_supports
 from erspud.methods.evidence.uncertainty import Errors, autocorrelations
@@ -23,8 +21,6 @@ from erspud.methods.synthesis.coding import AFRESH, Codes, free_coder, sparse_co
 EQUATIONS_PER_UNKNOWN = 2
 # Selection alone gives atoms that are fitted to noise coefficients of about this many times that noise.
 SELECTED = 3.7
-# Correlated or slow noise gives far more, so with a residual above this share the directions are tested too.
-BEYOND_SELECTION = 0.015
 DENSEST = 0.7
 DEPENDENT = 1e-9  # squared distance from the span of others
 # A residual points along a direction if chance would bring it so close this seldom.
@@ -103,10 +99,7 @@ def examine_codes(Y: np.ndarray, factors: Factors, objection: str = "") -> Evide
             return Evidence("", fits, Errors(variance, freedom, {}), measured)
         faults["get no denser by adding a multiple of another"] = suspects
 
-    faults["do not stand out from the noise"] = (SELECTED * noise >= 1) | (
-        np.median(noise) > BEYOND_SELECTION
-        and not _has_directions(atoms, samples[telling], X, sound[telling])
-    )
+    faults["do not stand out from the noise"] = SELECTED * noise >= 1
     faults |= mixed
     variance += _absorbed(X, np.any([*mixed.values()], axis=0))
     fault = ", or ".join(name for name, which in faults.items() if which.any())
@@ -151,20 +144,6 @@ def _spread(
     variances += (4 * EPSILON) ** 2
     shares = by_feature / (by_feature.sum(axis=1, keepdims=True) + 1e-300)
     return variances, np.clip(1 / (np.einsum("ij,ij->i", shares, shares) + 1e-300) - 1, 1, n)
-
-
-def _has_directions(atoms: np.ndarray, samples: np.ndarray, X: sparse.csr_array, sound: np.ndarray) -> bool:
-    """Whether the samples favour some atom more than a search finds in noise."""
-    filled = np.where(sound, samples, X @ atoms)
-    # Of more atoms than dimensions, the most independent ones.
-    rank = np.linalg.matrix_rank(atoms, tol=1e-6)
-    basis = atoms[qr(atoms.T, mode="r", pivoting=True)[1][:rank]]
-    if rank < 2:
-        return True
-    if rank == len(atoms):
-        return bool(stand_out(np.linalg.pinv(basis.T) @ filled.T)[0].any())
-    # A basis does not unmix the other atoms, so each is looked at along its own whitened direction.
-    return bool(stand_out(basis @ np.linalg.pinv(filled.T @ filled) @ filled.T)[0].any())
 
 
 def _absorbed(X: sparse.csr_array, mixed: np.ndarray) -> np.ndarray:
