@@ -64,6 +64,14 @@ def shifted(rng, A, Y, sizes=(0.1, 1, 30, 1e4)):
     return A, Y + b[:, None], b
 
 
+def background(rng):
+    """Nothing is negative, as in spectra, but the sources are independent."""
+    A, Y = sparse(rng, values="one-signed")
+    Y = np.abs(A) @ np.linalg.lstsq(A, Y)[0]
+    b = rng.choice([0.3, 1, 5, 100]) * Y.std() * rng.uniform(0.5, 1.5, len(Y))
+    return np.abs(A), Y + b[:, None], b
+
+
 def centred(rng, A, Y):
     return A, Y - Y.mean(axis=1, keepdims=True), -Y.mean(axis=1)
 
@@ -90,6 +98,7 @@ KINDS = {
     "shaded-scene": lambda rng: scene(rng, rng.choice([0.2, 0.7])),
     "baseline": lambda rng: shifted(rng, *sparse(rng), (1e-6, 1e-3, 0.1, 1, 30, 1e4)),
     "baseline-one-signed": lambda rng: shifted(rng, *sparse(rng, values="one-signed"), (1e-3, 0.1, 1, 1e4)),
+    "baseline-positive": background,
     "baseline-noisy": lambda rng: shifted(rng, *noisy(rng, *sparse(rng))),
     "baseline-missing": lambda rng: shifted(rng, *missing(rng, *sparse(rng)), (1, 30)),
     "baseline-overcomplete": lambda rng: shifted(rng, *overcomplete(rng), (1, 30)),

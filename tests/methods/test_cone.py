@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import erspud
-from erspud.methods.cone import are_shares, enclosing_cone
+from erspud.methods.cone import enclosing_cone
 from erspud.methods.subspace import find_subspace
 
 
@@ -38,9 +38,9 @@ def test_shares_with_true_zeros_get_sparse_codes():
     assert np.mean(result.X == 0) > 0.6
 
 
-def test_sources_on_a_baseline_fill_no_cone_and_independent_ones_are_no_shares():
+def test_independent_sources_are_no_shares_with_or_without_a_baseline():
     rng = np.random.default_rng(0)
     A, X = rng.random((5, 5)), rng.exponential(size=(5, 3000))
     assert enclosing_cone(find_subspace(A @ np.vstack([X[:4] ** 2, np.ones(3000)]))) is None
     assert enclosing_cone(find_subspace(A @ (rng.laplace(size=(5, 3000)) + 20))) is None
-    assert not are_shares(enclosing_cone(find_subspace(A @ X)) @ A @ X)
+    assert enclosing_cone(find_subspace(A @ X)) is None

@@ -38,7 +38,7 @@ SCARCE = 0.4
 SHIFTED = 0.25
 # A fitted offset is real above this many deviations of the noise, which hides small one-signed coefficients.
 ABOVE_NOISE = 0.5
-FINEST_FIT = 1e-3  # relative to a feature's deviation: a fit may stop this far from the offset
+FINEST_FIT = 5e-3  # relative to a feature's deviation: a fit may stop this far from the offset
 MAX_PROJECTIONS = 200
 # An entry counts as zero below this share of its source's deviation at first,
 FIRST_THRESHOLD = 0.3
@@ -127,7 +127,7 @@ def _mean_stands_out(Y: np.ndarray) -> bool:
 def _is_skewed(direction: np.ndarray, mean: np.ndarray, centred: np.ndarray) -> bool:
     values = direction @ centred
     cubes = values**3
-    least = cubes.mean() - 2 * cubes.std() / np.sqrt(len(cubes))
+    least = cubes.mean() - cubes.std() / np.sqrt(len(cubes))
     return bool(least * (direction @ mean) > SKEWED * np.mean(values**2) ** 2)
 
 
@@ -185,7 +185,7 @@ def _peaks_avoid_the_origin(opening: Opening) -> bool:
     search, Y = opening.search, opening.subspace.reduced
     if search.exact:
         return not search.noiseless  # an offset too small for the peaks to show would pass for noise
-    if opening.has_shares:
+    if opening.cone is not None:
         return False
     S = _unmixing(opening) @ Y
     S /= S.std(axis=1, keepdims=True) + 1e-300

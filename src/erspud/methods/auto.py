@@ -90,7 +90,7 @@ def _run(
     if search.exact or not (dense := _dense(opening)):
         return found
     dense = lift(dense)
-    return found if learner.beats(dense) and not (opening.has_shares and _drops_signal(Y, found)) else dense
+    return found if learner.beats(dense) and (opening.cone is None or not _drops_signal(Y, found)) else dense
 
 
 def _drops_signal(Y: np.ndarray, coded: Factors) -> bool:
@@ -109,7 +109,7 @@ def _dense(opening: Opening) -> Factors | None:
     Y = opening.subspace.reduced
     if Y.shape[1] < max(FEWEST_PROBED, PROBE_PER_ATOM * len(Y)):
         return None
-    W = opening.cone if opening.has_shares else opening.independent
+    W = opening.independent if opening.cone is None else opening.cone
     return None if W is None else Factors.from_unmixing(Y, W)
 
 

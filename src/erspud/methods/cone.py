@@ -28,7 +28,7 @@ FACE_ERROR = 6
 
 
 def enclosing_cone(subspace: Subspace) -> np.ndarray | None:
-    """The unmixing matrix of that cone, which acts on `subspace.reduced`. None if the samples fill none."""
+    """The unmixing matrix of that cone, which acts on `subspace.reduced`. None unless shares fill it."""
     step = subspace.reduced.shape[1] // max(ENOUGH_SAMPLES, SAMPLES_PER_SOURCE * subspace.rank)
     Y = subspace.reduced[:, :: max(step, 1)]
     some = Y[:, :: 1 + Y.shape[1] // 100]
@@ -40,7 +40,7 @@ def enclosing_cone(subspace: Subspace) -> np.ndarray | None:
     Z = frame.Z * np.sqrt(frame.Z.shape[1], dtype=float)
     # In a cone, some combination of the features is positive throughout, and nearly constant.
     # Only spectra are allowed much shading, as other data may lie on a baseline instead.
-    if np.sum(Z.mean(axis=1) ** 2) < (0.99 if signed else 0.5):
+    if np.sum(Z.mean(axis=1) ** 2) < (0.999 if signed else 0.5):
         return None
     W = np.linalg.inv(Z[:, qr(Z, mode="r", pivoting=True)[1][: len(Z)]])
     W /= np.abs(W @ Z).mean(axis=1, keepdims=True)
@@ -51,7 +51,8 @@ def enclosing_cone(subspace: Subspace) -> np.ndarray | None:
         if not _fills(S):
             return None
         stiffness = np.clip(DEPTH / (_depths(S) + 1e-300), 2, GROWTH * stiffness)
-    return W @ frame.forward / sizes if np.median(_depths(S) / S.std(axis=1)) < SHARP else None
+    sharp = np.median(_depths(S) / S.std(axis=1)) < SHARP
+    return W @ frame.forward / sizes if sharp and are_shares(S) else None
 
 
 def is_signed(Y: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from erspud.methods.cone import are_shares, enclosing_cone
+from erspud.methods.cone import enclosing_cone
 from erspud.methods.independence.likelihood import independent_components
 from erspud.methods.subspace import Subspace
 from erspud.methods.volume.search import Search
@@ -32,13 +32,8 @@ class Opening:
 
     @cached_property
     def cone(self) -> np.ndarray | None:
-        """The unmixing matrix of a cone that the samples fill, whose apex centring would lose."""
+        """The unmixing matrix of shares of a whole, as in mixtures of spectra; None for other data."""
         return enclosing_cone(self.subspace)
-
-    @cached_property
-    def has_shares(self) -> bool:
-        """Whether the sources of that cone are shares of a whole, as in mixtures of spectra."""
-        return self.cone is not None and are_shares(self.cone @ self.subspace.reduced)
 
     @cached_property
     def independent(self) -> np.ndarray | None:
