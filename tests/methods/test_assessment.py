@@ -103,6 +103,13 @@ def test_noise_random_walks_and_a_burst_fail(seed, method, masked):
         assert erspud.recover(Y, method, threads=1).status == "failed"
 
 
+def test_a_burst_in_two_features_and_walks_far_from_the_origin_fail():
+    for seed in range(25):
+        noise = np.random.default_rng(seed).standard_normal((3, 1000))
+        for Y in noise[:2] * np.where(np.arange(1000) < 50, 5000, 1), 30 + noise.cumsum(axis=1):
+            assert erspud.recover(Y, threads=1).status == "failed"
+
+
 def test_no_wrong_atom_of_waveforms_is_trusted():
     t = np.linspace(0, 2 * np.pi, 3000)
     for seed in range(6):

@@ -43,7 +43,9 @@ def stand_out(S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _directions(S: np.ndarray) -> np.ndarray:
     """Unit samples, whitened by Tyler's iteration, which no loud few decide. The rows barely turn."""
-    for _ in range(TYLER_STEPS):
+    # Many steps would magnify the zeros of a sparse source. But with two sources, a burst is only partly
+    # turned down, and leaves their scales far apart.
+    for _ in range(TYLER_STEPS * (2 if len(S) == 2 else 1)):
         S /= np.sqrt(np.einsum("ij,ij->j", S, S)) + 1e-300
         gram = S @ S.T
         sizes = np.sqrt(np.diag(gram)) + 1e-150
