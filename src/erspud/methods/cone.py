@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.optimize import minimize
 
+from erspud.methods.evidence.uncertainty import near_copies
 from erspud.methods.independence.densities import find_peaks
 from erspud.methods.independence.likelihood import mean_correlation
 from erspud.methods.subspace import Subspace
@@ -52,7 +53,7 @@ def enclosing_cone(subspace: Subspace) -> np.ndarray | None:
             return None
         stiffness = np.clip(DEPTH / (_depths(S) + 1e-300), 2, GROWTH * stiffness)
     sharp = np.median(_depths(S) / S.std(axis=1)) < SHARP
-    return W @ frame.forward / sizes if sharp and are_shares(S) else None
+    return W @ frame.forward / sizes if sharp and are_shares(S, subspace.backward is not None) else None
 
 
 def is_signed(Y: np.ndarray) -> bool:
@@ -72,10 +73,11 @@ def _fills(S: np.ndarray) -> bool:
     return bool(np.median(skews) > SKEWED and (crowded or skews.min() > SKEWED))
 
 
-def are_shares(S: np.ndarray) -> bool:
-    """Whether the rows are one-signed, and one falls as another rises."""
+def are_shares(S: np.ndarray, tall: bool) -> bool:
+    """Whether the rows are one-signed, and one falls as another rises. A `tall` Y has more features."""
     m, p = S.shape
-    if m < 2 or not _one_signed(S):
+    # A few slow excursions fit in some cone too, though not in few of many directions.
+    if m < 2 or not _one_signed(S) or not (tall or p > SAMPLES_PER_SOURCE * m * near_copies(S).mean()):
         return False
     # Shares that sum to one give about −1, and shading less.
     return m * mean_correlation(S * np.sign(S.sum(axis=1, keepdims=True))) < -max(0.2, 6 / np.sqrt(p))

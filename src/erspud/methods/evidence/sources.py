@@ -12,7 +12,7 @@ from erspud.methods.cone import are_shares, cone_variances
 from erspud.methods.evidence.codes import distinct_samples
 from erspud.methods.evidence.directions import stand_out
 from erspud.methods.evidence.separation import separation
-from erspud.methods.evidence.uncertainty import Errors, autocorrelations, near_copies
+from erspud.methods.evidence.uncertainty import Errors, autocorrelations
 from erspud.methods.independence.densities import Densities, fit_densities, student_densities
 from erspud.methods.independence.likelihood import (
     BROAD,
@@ -22,7 +22,7 @@ from erspud.methods.independence.likelihood import (
     without_artefacts,
 )
 
-BLOCKS, SHARES_PER_ATOM = 24, 25
+BLOCKS = 24
 SIGNIFICANT = 2.0  # standard errors
 SOLVED, CORRELATED = 0.1, 0.2
 # A source is clear with this many times the evidence that a search gains, and a drift below the next.
@@ -43,8 +43,7 @@ def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, 
     if m == 1:
         # It may merge atoms whose difference the noise hides (Baik, Ben Arous and Péché, 2005).
         return Errors(outside * (1 + np.sqrt(Y.shape[1] / len(Y))), np.ones(1), {}), {}
-    # A few slow excursions fit in some cone too, so a square Y needs many samples that are not copies.
-    if are_shares(W @ Y) and (m < len(Y) or S.shape[1] > SHARES_PER_ATOM * m * near_copies(S).mean()):
+    if are_shares(W @ Y, m < len(Y)):
         return Errors(outside + cone_variances(A, W @ Y), np.ones(m), {}), {}
 
     S = (S / sizes[:, None]).astype(np.float32)

@@ -47,6 +47,8 @@ def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
 def noise_length(samples: np.ndarray, atoms: int) -> float:
     """Of data that favours no direction once whitened, less what so many atoms would gain by chance."""
     counts = np.count_nonzero(~np.isnan(samples), axis=1)
+    # Noise on a baseline could be tiled by atoms. Sparse data has its median at the origin.
+    samples = samples - np.nanmedian(samples, axis=0)
     radii, volume = _whitened(samples) if counts.min() == samples.shape[1] else _whitened_with_gaps(samples)
     radii += FINEST
     spheres = counts / 2 * np.log(np.pi) - gammaln(counts / 2) + (counts - 1) * np.log(radii)
