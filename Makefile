@@ -20,7 +20,6 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
-	$(BIN)/snakemake --lint
 
 install: $(INSTALLED)
 

@@ -20,8 +20,8 @@ from harness import parser, print_table, timed
 from sweeps import ERSPUD, configure
 
 import erspud
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.methods import cost
 from erspud.methods.greedy import greedy
 from erspud.methods.running import run_method, warm_up

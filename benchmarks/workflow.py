@@ -17,8 +17,8 @@ import psutil
 from harness import parser, print_table, timed
 from sweeps import configure, measure, start, tiny_grid
 
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.storage import store
 
 

@@ -44,6 +44,12 @@ def library_threads(threads: int) -> AbstractContextManager[object]:
     return _controller(len(sys.modules)).limit(limits=threads)
 
 
+def library_variables(threads: int | str) -> dict[str, str]:
+    """The same as environment variables, for a process that has not loaded those libraries yet."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    return dict.fromkeys(names, str(threads))
+
+
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """`map` on threads. It runs only a little ahead, so memory stays bounded and Ctrl-C is prompt."""
     if threads == 1:

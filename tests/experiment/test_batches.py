@@ -1,17 +1,15 @@
 import random
 from graphlib import TopologicalSorter
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from erspud.experiment.costs import SHARD_SECONDS
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.running.batches import LONGEST_SECONDS, MOST_MEMBERS, plan_batches
-from erspud.experiment.running.cluster import START_MINUTES
-from erspud.experiment.running.declarations import Declarations
-from erspud.experiment.storage.paths import chain
+from erspud.experiment.running.declarations import START_MINUTES, Declarations
+from erspud.experiment.running.workers import COMMAND
+from erspud.experiment.stages.solve import SHARD_SECONDS
 
 THOUSAND = {"theta": {"from": 0.02, "to": 0.5, "steps": 25}, "p": ["2*n*log(n)", "5*n*log(n)"]}
 MIXED = {"n": [6, 40, 70], "theta": [0.1, 0.6], "p": "5*n*log(n)", "noise": [0, 0.01]}
@@ -21,7 +19,7 @@ def sweep(tmp_path, **settings):
     """The declarations as a cluster run sees them, and the inputs of each job."""
     (tmp_path / "e.yaml").write_text(yaml.safe_dump(settings))
     inputs = {}
-    rule = SimpleNamespace(group=True)
+    rule = SimpleNamespace(group=True, params={"erspud": COMMAND})
     workflow = SimpleNamespace(
         is_main_process=True,
         local_exec=False,
@@ -31,14 +29,13 @@ def sweep(tmp_path, **settings):
         group_settings=SimpleNamespace(group_components={}),
         register_resource=lambda *_: None,
     )
-    stages = Declarations(workflow, Path("results"), SHARD_SECONDS)
+    stages = Declarations(workflow, SHARD_SECONDS, None)
     for *_, task in read_experiment(tmp_path / "e.yaml").tasks(tmp_path):
-        for stage, path in task.files.items():
-            inputs[f"results/{path}"] = stages.paths(task.inputs(stage).values())
-        if stages.shards(task) > 1:
-            shards = stages.paths(task.shard_files(stages.shards(task)))
-            inputs |= {shard: stages.paths([task.files["Y"]]) for shard in shards}
-            inputs[f"results/{task.files['candidates']}"] += shards
+        for stage in task.stages.values():
+            inputs[stage.path] = list(stage.inputs.values())
+        shards = task.stages["candidates"].shards()
+        inputs |= {shard: [task.files["Y"]] for shard in shards}
+        inputs[task.files["candidates"]] += shards
     return stages, inputs
 
 
@@ -90,20 +87,19 @@ def test_a_large_solve_is_spread_over_jobs_that_hold_nothing_else(tmp_path):
 
 def test_a_batch_asks_for_its_own_time_not_for_a_minimum_for_each_member(tmp_path):
     stages, inputs = sweep(tmp_path, grid={"n": 4, **THOUSAND}, trials=1)
-    assert {stages.groups.name(path) for path in inputs} == {"batch0"}
-    assert START_MINUTES < sum(map(stages.groups.minutes, inputs)) < START_MINUTES + 5
+    assert {stages.place(path)[0] for path in inputs} == {"batch0"}
+    assert START_MINUTES < sum(stages.place(path)[1] for path in inputs) < START_MINUTES + 5
 
 
 def test_requests_grow_with_the_cell_and_on_a_retry(tmp_path):
     grid = {"n": [5, 120], "theta": 0.6, "p": "5*n*log(n)"}
     stages, inputs = sweep(tmp_path, grid=grid, methods="adaptive-pairs", trials=1)
-    stages.groups.workflow.local_exec = True
-    resources = stages.resources("candidates")
+    stages.workflow.local_exec = True
+    resources = stages.resources("{path}")
     asked = []
     for path in (path for path in inputs if path.endswith("candidates.nc")):
-        source, method = path.removeprefix("results/cells/").removesuffix("/candidates.nc").split("/method=")
-        wildcards = {"source": source, "method": method.removesuffix(chain("candidates"))}
-        needs = (resources["mem_mb"], resources["runtime"], stages.threads)
+        wildcards = {"path": path}
+        needs = (resources["mem_mb"], resources["runtime"], stages.threads("{path}"))
         asked += [[need(wildcards, attempt) for need in needs] for attempt in (1, 2)]
     small, small_again, large, large_again = asked
     assert all(less < more for less, more in zip(small, large, strict=True))

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import erspud
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import stage_at
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
-from erspud.experiment.storage.paths import task_of
 from erspud.experiment.summary import draw_report, write_summary
 from erspud.experiment.thresholds import thresholds
 
@@ -51,7 +51,7 @@ def test_damage_enters_a_path_only_above_zero_and_is_read_back(read, tmp_path):
     folders = ["noise=0", "noise=0,outliers=0.02", "noise=0,masked=0.3", "noise=0,masked=0.3,outliers=0.02"]
     assert [task.files["Y"].split("/")[-2] for task in tasks] == folders
     assert len({task.files["X"] for task in tasks}) == 1
-    assert [task_of(task.result) for task in tasks] == tasks
+    assert [stage_at(task.result).task for task in tasks] == tasks
     (entry,) = experiment.select("masked=0.3,outliers=0").entries
     assert experiment.describe(entry.cell) == "n=5,k=1,p=9,masked=0.3"
 

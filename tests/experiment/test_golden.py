@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from erspud.experiment.planning.userfiles import UserFiles
-from erspud.experiment.stages.jobs import run_stage
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import Task
 from erspud.experiment.storage import store
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.paths import Task
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import METHODS
 from erspud.model.dictionaries import DICTIONARIES
 from erspud.model.values import LAWS

@@ -3,11 +3,11 @@ import pytest
 import xarray
 
 import erspud
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import Task
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
-from erspud.experiment.stages.solving import warm_method
+from erspud.experiment.stages.solve import Solve
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.paths import Task
 from erspud.experiment.summary import read_summary, write_summary
 
 TEXT = "trials: {}\ngrid: {{n: 5, theta: [0.2, 0.6], p: [40, 50]}}\nmethods: [single-column, volume]"
@@ -77,5 +77,5 @@ def test_summary_of_nothing_has_every_column(config, tmp_path):
 
 def test_augment_takes_its_model_from_the_cell():
     cell = Cell(n=6, p=30, m=4, k=1, values="student-t+df=5", dictionary="gaussian", noise=0)
-    _, options = warm_method(Task(cell, 0, range(1), "all-pairs+rectangular=augment"))
+    _, options = Solve(Task(cell, 0, range(1), "all-pairs+rectangular=augment")).warm_method()
     assert (options["theta"], options["values"]) == (0.25, {"name": "student-t", "df": 5})

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import erspud
 from erspud.errors import InputError
-from erspud.experiment.stages.jobs import run_stage
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import Task, stage_at
 from erspud.experiment.storage import store
 from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.packing import pack, unpack
-from erspud.experiment.storage.paths import Task, task_of
 from erspud.experiment.storage.revisions import REVISIONS
 from erspud.experiment.storage.tokens import decode, encode
 from erspud.methods.outputs import Factors
@@ -51,7 +51,7 @@ def test_no_trial_is_stored_twice_however_trials_change(p, requests):
 
 
 def test_path_gives_back_its_task():
-    assert task_of(f"my cells/cells/{TASK.files['score']}") == TASK
+    assert stage_at(f"my cells/cells/{TASK.files['score']}").task == TASK
 
 
 @pytest.mark.parametrize(
@@ -67,12 +67,12 @@ def test_revision_moves_its_stage_and_later_ones(monkeypatch, revision, moved):
     before = TASK.files
     monkeypatch.setitem(REVISIONS, revision, REVISIONS[revision] + 1)
     after = Task(CELL, 7, range(2, 4), TASK.method).files
-    assert [stage for stage in before if before[stage] != after[stage]] == moved
+    assert {stage for stage in before if before[stage] != after[stage]} == set(moved)
 
 
 def test_path_of_another_revision_is_refused():
     with pytest.raises(InputError, match="not a current stage file"):
-        task_of(re.sub(r"rev=\d+", "rev=99", TASK.files["X"]))
+        stage_at(re.sub(r"rev=\d+", "rev=99", TASK.files["X"]))
 
 
 def test_outputs_of_mixed_kinds_and_sizes_round_trip(tmp_path):

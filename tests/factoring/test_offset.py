@@ -132,7 +132,7 @@ def test_the_transformer_finds_it_too():
 
 def test_an_experiment_can_leave_it_to_the_data(tmp_path):
     from erspud.experiment.planning.settings import Data
-    from erspud.experiment.planning.userfiles import UserFiles
+    from erspud.experiment.userfiles.files import UserFiles
 
     Y, files = sample(8, 0.2, 400)[2], UserFiles(tmp_path)
     assert (Data(path="y.npy").offset, Data(path="y.npy", offset="auto").offset) == (False, "auto")

@@ -20,11 +20,11 @@ import xarray as xr
 import erspud
 from erspud.commands.report import report
 from erspud.experiment.archiving.verifying import verify_archive
-from erspud.experiment.freshness import file_times, summary_is_current
+from erspud.experiment.freshness import Inventory, summary_is_current
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import parse_folder
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.storage import store
-from erspud.experiment.storage.paths import parse_folder
 from erspud.experiment.storage.revisions import REVISIONS
 from erspud.experiment.summary import write_summary
 from erspud.experiment.survey import describe
@@ -143,8 +143,7 @@ def test_report_shows_older_results_which_a_run_does_not_take_for_current(config
     experiment = read_experiment(config)
     assert "0 of 8 files are done, and 8 are stale" in describe(experiment, results)
     compute(config, "volume")
-    sources = [task.result for *_, task in experiment.tasks(results)]
-    assert not summary_is_current(experiment, results, sources, file_times(results, sources))
+    assert not summary_is_current(experiment, Inventory(results, experiment.chains_of_files(results)))
 
 
 def test_the_installed_revisions_open_all_of_it(config):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.summary import draw_report, write_summary
 from erspud.report.studies import STUDIES
 

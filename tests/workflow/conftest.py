@@ -6,12 +6,14 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 import yaml
 
 BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[2]
 BASE = {
     "name": "e",
     "trials": 2,
@@ -50,9 +52,12 @@ class Project:
         return output
 
     def run(self, *flags, **options):
-        """Run the experiment, and count by name the NetCDF files that this wrote."""
+        return self.run_with("run", "e.yaml", "--cores", "1", *flags, **options)
+
+    def run_with(self, *arguments, **options):
+        """Run a command, and count by name the NetCDF files that it wrote."""
         before = self.identities()
-        self.output = self.command("run", "e.yaml", "--cores", "1", *flags, **options)
+        self.output = self.command(*arguments, **options)
         self.written = [path for path, identity in self.identities().items() if before.get(path) != identity]
         return dict(Counter(path.stem for path in self.written))
 
@@ -97,3 +102,13 @@ def finished(undisturbed, project):
     """A finished experiment in a path with spaces, and without Snakemake's own records."""
     shutil.copytree(undisturbed.results, project.results)
     return project
+
+
+@pytest.fixture
+def clone(tmp_path, undisturbed):
+    """A copy of the source to edit, with the kernels that the first run compiled, and its command."""
+    folder = tmp_path / "clone"
+    for name in ("src", "workflow"):
+        shutil.copytree(ROOT / name, folder / name)
+    program = ("env", f"PYTHONPATH={folder / 'src'}", BIN / "erspud")
+    return SimpleNamespace(folder=folder, package=folder / "src" / "erspud", program=program)

@@ -70,14 +70,15 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_killed_run_leaves_no_worker_and_resumes(finished, undisturbed, stuck, fault):
     (run, worker), (cause, message) = stuck, FAULTS[fault]
+    (finished.folder / "go").touch()
     cause(run, worker)
     output = run.communicate(timeout=60)[0]
     assert run.returncode != 0
     assert message in output.splitlines()[-1]
     assert "Traceback" not in output
     wait_for(lambda: is_gone(worker), 10)
-    (finished.folder / "go").touch()
-    assert finished.run() == {"candidates": 2, "recovery": 2, "score": 2, "summary": 1}
+    left = 1 if fault == "worker killed" else 2  # a dead worker stops no other job
+    assert finished.run() == {"candidates": left, "recovery": left, "score": left, "summary": 1}
     ours = finished.summary().query("method == 'all-pairs'")
     assert ours["error"].tolist() == undisturbed.summary()["error"].tolist()
 

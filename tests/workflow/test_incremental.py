@@ -126,13 +126,12 @@ def test_raised_revision_makes_that_stage_and_later_ones_stale(finished):
 
 
 def test_plain_snakemake_redoes_nothing_after_cosmetic_edits(finished):
-    for name in ("workflow", "profiles"):
-        shutil.copytree(ROOT / name, finished.folder / name)
+    shutil.copytree(ROOT / "workflow", finished.folder / "workflow")
     shutil.copy(ROOT / "Snakefile", finished.folder)
     snakemake = {"program": [Path(sys.executable).parent / "snakemake"]}
     finished.command("--cores", "1", "--configfile", "e.yaml", "--forcerun", "solve", **snakemake)
     rules, config = finished.folder / "workflow" / "rules" / "stages.smk", finished.folder / "e.yaml"
-    rules.write_text(rules.read_text().replace("sweep.stage(output,", "sweep.stage( output ,"))
+    rules.write_text(rules.read_text().replace(" --output", "  --output"))
     config.write_text(f"# a comment\n{config.read_text()}")
     assert "Nothing to be done" in finished.command("--cores", "1", "--configfile", "e.yaml", **snakemake)
 

@@ -1,46 +1,55 @@
-# The applications on photographs. As for the stages, a job takes its settings from its output's path.
+# The stages on photographs.
+
+SEPARATION = sweep.cells + "/applications/{mixture_folder}/separation.nc"
+DICTIONARY = sweep.cells + "/applications/{learner_folder}/dictionary.nc"
+RESTORATION = sweep.cells + "/applications/{learner_folder}/photograph={photograph_case}/restoration.nc"
 
 
 rule separate:
     """Mix photographs and separate them again."""
     output:
-        stages.pattern("separation"),
+        SEPARATION,
     log:
-        stages.log("separation"),
+        jobs.log(SEPARATION),
     group:
-        stages.group("separation")
+        jobs.batch(SEPARATION)
     resources:
-        **stages.resources("separation"),
-    run:
-        sweep.application(output, log)
+        **jobs.resources(SEPARATION),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} separate --output {output:q} --log {log:q}"
 
 
 rule learn_patches:
     """Learn a dictionary of patches."""
     output:
-        stages.pattern("dictionary"),
+        DICTIONARY,
     log:
-        stages.log("dictionary"),
+        jobs.log(DICTIONARY),
     group:
-        stages.group("dictionary")
+        jobs.batch(DICTIONARY)
     resources:
-        **stages.resources("dictionary"),
-    run:
-        sweep.application(output, log)
+        **jobs.resources(DICTIONARY),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} learn_patches --output {output:q} --log {log:q}"
 
 
 rule restore:
     """Denoise, inpaint or compress a photograph."""
     input:
-        # Paths define these files, so a copy that shuffles their times must redo nothing.
-        ancient(stages.pattern("dictionary")),
+        dictionary=DICTIONARY,
     output:
-        stages.pattern("restoration"),
+        RESTORATION,
     log:
-        stages.log("restoration"),
+        jobs.log(RESTORATION),
     group:
-        stages.group("restoration")
+        jobs.batch(RESTORATION)
     resources:
-        **stages.resources("restoration"),
-    run:
-        sweep.application(output, log)
+        **jobs.resources(RESTORATION),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} restore --dictionary {input.dictionary:q} --output {output:q} --log {log:q}"

@@ -1,4 +1,17 @@
 # A job takes all of its settings from its output's path. Later stages have priority, so cells finish one by one.
+# `jobs.optional` gives an input that only some jobs have, such as the file of a plug-in.
+
+X_FILE = sweep.cells + "/{sampled_block}/X.nc"
+A_FILE = sweep.cells + "/{sampled_block}/A.nc"
+FORMED_Y = sweep.cells + "/{sampled_block}/noise={noise_level}/Y.nc"
+IMPORTED_Y = sweep.cells + "/{data_block}/Y.nc"
+Y_FILE = sweep.cells + "/{y_folder}/Y.nc"
+METHOD = sweep.cells + "/{y_folder}/method={method_name}"
+SHARD = METHOD + revisions("solve") + "/shard-{shard_index}-of-{shard_count}.nc"
+CANDIDATES = METHOD + revisions("solve") + "/candidates.nc"
+RECOVERY = METHOD + revisions("greedy") + "/recovery.nc"
+SCORE = METHOD + revisions("score") + "{truth_folder}/score.nc"
+MEASURE = sweep.cells + "/{sampled_block}/measure={measure_name}/measure.nc"
 
 
 resource_scopes:
@@ -6,164 +19,190 @@ resource_scopes:
 
 
 wildcard_constraints:
-    block=r"n=[^/]+/seed=[^/]+",
-    data=r"data=[^/]+/seed=[^/]+",
-    source=r"[^/]+/seed=[^/]+(/noise=[^/]+)?",
-    noise=r"[^/]+",
-    method=r"[^/]+,rev=\d+",
-    measure=r"[^/]+",
-    truth=r"(/truth=[^/]+)?",
-    shard=r"\d+",
-    shards=r"\d+",
+    sampled_block=r"n=[^/]+/seed=[^/]+",
+    data_block=r"data=[^/]+/seed=[^/]+",
+    y_folder=r"[^/]+/seed=[^/]+(/noise=[^/]+)?",
+    method_name=r"[^/]+,rev=[^./]+",
+    truth_folder=r"(/truth=[^/]+)?",
 
 
 rule sample_x:
     """Draw the sparse coefficients X."""
+    input:
+        law=jobs.optional(X_FILE, "law"),
     output:
-        stages.pattern("X"),
+        X_FILE,
     log:
-        stages.log("X"),
+        jobs.log(X_FILE),
     group:
-        stages.group("X")
+        jobs.batch(X_FILE)
     resources:
-        **stages.resources("X"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(X_FILE),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} sample_x --law {input.law:q} --output {output:q} --log {log:q}"
 
 
 rule choose_a:
     """Draw or read the dictionary A."""
+    input:
+        dictionary=jobs.optional(A_FILE, "dictionary"),
     output:
-        stages.pattern("A"),
+        A_FILE,
     log:
-        stages.log("A"),
+        jobs.log(A_FILE),
     group:
-        stages.group("A")
+        jobs.batch(A_FILE)
     resources:
-        **stages.resources("A"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(A_FILE),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} choose_a --dictionary {input.dictionary:q} --output {output:q} --log {log:q}"
 
 
 rule form_y:
-    """Y = A X, plus noise."""
+    """Y = A X, with any noise and damage."""
     input:
-        X=stages.pattern("X"),
-        A=stages.pattern("A"),
+        X=X_FILE,
+        A=A_FILE,
     output:
-        stages.pattern("formed"),
+        FORMED_Y,
     log:
-        stages.log("formed"),
+        jobs.log(FORMED_Y),
     priority: 1
     group:
-        stages.group("formed")
+        jobs.batch(FORMED_Y)
     resources:
-        **stages.resources("formed"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(FORMED_Y),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} form_y --X {input.X:q} --A {input.A:q} --output {output:q} --log {log:q}"
 
 
 rule import_y:
     """Read one of the user's matrices as Y."""
+    input:
+        data=jobs.optional(IMPORTED_Y, "data"),
     output:
-        stages.pattern("imported"),
+        IMPORTED_Y,
     log:
-        stages.log("imported"),
+        jobs.log(IMPORTED_Y),
     priority: 1
     group:
-        stages.group("imported")
+        jobs.batch(IMPORTED_Y)
     resources:
-        **stages.resources("imported"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(IMPORTED_Y),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} import_y --data {input.data:q} --output {output:q} --log {log:q}"
 
 
 rule solve_shard:
     """Solve a share of a long all-pairs job."""
     input:
-        Y=stages.pattern("Y"),
+        Y=Y_FILE,
     output:
-        temp(stages.pattern("shard")),
+        temp(SHARD),
     log:
-        stages.log("shard"),
+        jobs.log(SHARD),
     priority: 2
     group:
-        stages.group("shard")
+        jobs.batch(SHARD)
     resources:
-        **stages.resources("shard"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(SHARD),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} solve_shard --Y {input.Y:q} --threads {threads} --output {output:q} --log {log:q}"
 
 
 rule solve:
     """Run a method on Y, or merge its shards."""
     input:
-        Y=stages.pattern("Y"),
-        shards=stages.shard_files,
+        Y=Y_FILE,
+        shards=jobs.optional(CANDIDATES, "shards"),
+        method=jobs.optional(CANDIDATES, "method"),
     output:
-        stages.pattern("candidates"),
+        CANDIDATES,
     log:
-        stages.log("candidates"),
+        jobs.log(CANDIDATES),
     priority: 3
     group:
-        stages.group("candidates")
-    threads: stages.threads
+        jobs.batch(CANDIDATES)
+    threads: jobs.threads(CANDIDATES)
     resources:
-        **stages.resources("candidates"),
-    run:
-        sweep.stage(output, log, threads, input.shards)
+        **jobs.resources(CANDIDATES),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} solve --Y {input.Y:q} --shards {input.shards:q} --method {input.method:q} "
+        "--threads {threads} --output {output:q} --log {log:q}"
 
 
 rule greedy:
     """Choose the sparsest independent candidates, and judge the result from Y alone."""
     input:
-        Y=stages.pattern("Y"),
-        candidates=stages.pattern("candidates"),
+        Y=Y_FILE,
+        candidates=CANDIDATES,
     output:
-        stages.pattern("recovery"),
+        RECOVERY,
     log:
-        stages.log("recovery"),
+        jobs.log(RECOVERY),
     priority: 4
     group:
-        stages.group("recovery")
+        jobs.batch(RECOVERY)
     resources:
-        **stages.resources("recovery"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(RECOVERY),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} greedy --Y {input.Y:q} --candidates {input.candidates:q} --threads {threads} "
+        "--output {output:q} --log {log:q}"
 
 
 rule score:
-    """Compare with the truth."""
+    """Compare with the truth: a sampled X and A, or the user's own A."""
     input:
-        truth=stages.truth_files,
-        Y=stages.pattern("Y"),
-        candidates=stages.pattern("candidates"),
-        recovery=stages.pattern("recovery"),
+        X=jobs.optional(SCORE, "X"),
+        A=jobs.optional(SCORE, "A"),
+        truth=jobs.optional(SCORE, "truth"),
+        Y=Y_FILE,
+        candidates=CANDIDATES,
+        recovery=RECOVERY,
     output:
-        stages.pattern("score"),
+        SCORE,
     log:
-        stages.log("score"),
+        jobs.log(SCORE),
     priority: 5
     group:
-        stages.group("score")
+        jobs.batch(SCORE)
     resources:
-        **stages.resources("score"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(SCORE),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} score --X {input.X:q} --A {input.A:q} --truth {input.truth:q} --Y {input.Y:q} "
+        "--candidates {input.candidates:q} --recovery {input.recovery:q} --output {output:q} --log {log:q}"
 
 
 rule measure:
     """Measure X itself, for a study with no recovery."""
     input:
-        X=stages.pattern("X"),
+        X=X_FILE,
     output:
-        stages.pattern("measure"),
+        MEASURE,
     log:
-        stages.log("measure"),
+        jobs.log(MEASURE),
     priority: 5
     group:
-        stages.group("measure")
+        jobs.batch(MEASURE)
     resources:
-        **stages.resources("measure"),
-    run:
-        sweep.stage(output, log, threads)
+        **jobs.resources(MEASURE),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} measure --X {input.X:q} --output {output:q} --log {log:q}"

@@ -4,7 +4,8 @@
 rule summary:
     """One row for each cell, method and trial, and the thresholds."""
     input:
-        sweep.summary_inputs,
+        scores=sweep.scores,
+        experiment=sweep.settings_file,
     output:
         netcdf=sweep.folder / "summary.nc",
         csv=report(sweep.folder / "summary.csv", caption="../report/summary.rst", category="Tables"),
@@ -15,14 +16,17 @@ rule summary:
     log:
         sweep.folder / "summary.log",
     localrule: True
-    run:
-        sweep.summarise(log)
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} summary --experiment {input.experiment:q} --output {output.netcdf:q} --log {log:q}"
 
 
 rule report:
     """The figures and a self-contained page."""
     input:
-        rules.summary.output,
+        tables=rules.summary.output,
+        applications=sweep.applications,
     output:
         page=sweep.folder / "report.html",
         figures=report(
@@ -34,5 +38,30 @@ rule report:
     log:
         sweep.folder / "report.log",
     localrule: True
-    run:
-        sweep.draw(log)
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} report --tables {input.tables:q} --output {output.page:q} --log {log:q}"
+
+
+# `erspud archive` as targets, which finish the experiment first. An archive may be published, so it is protected.
+for name, suffix, flag in (("archive", "", ""), ("archive_slim", "-slim", "--slim")):
+
+    rule:
+        name:
+            name
+        input:
+            sweep.targets,
+            rules.summary.output,
+            experiment=ancient(sweep.settings_file),
+        output:
+            protected(sweep.folder / f"{sweep.folder.name}{suffix}.zip"),
+        log:
+            sweep.folder / f"archive{suffix}.log",
+        localrule: True
+        params:
+            erspud=sweep.command,
+            flag=flag,
+        shell:
+            "{params.erspud} archive {params.flag} --experiment {input.experiment:q} "
+            "--output {output:q} --log {log:q}"

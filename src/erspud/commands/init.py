@@ -23,7 +23,7 @@ def init(
             raise unknown("experiment", name, experiments)
         copies[Path(f"{name}.yaml")] = experiments[name]
     if profile:
-        profiles = {path.name: path for path in (SHIPPED / "profiles").iterdir() if path.name != "default"}
+        profiles = {path.name: path for path in (SHIPPED / "profiles").iterdir()}
         if profile not in profiles:
             raise unknown("profile", profile, profiles)
         copies |= {Path("profiles", profile, path.name): path for path in profiles[profile].iterdir()}

@@ -33,6 +33,8 @@ def run(
 
     if str(config).startswith("-"):
         raise InputError(f"put the experiment file first: erspud run CONFIG {config} ...")
+    if any(re.match(r"-s|--sn", flag) for flag in flags or ()):
+        raise InputError("`erspud run` runs the shipped workflow; run your own Snakefile with `snakemake`")
     read_yaml(config)  # Snakemake reads it too, and explains a broken file less well.
 
     sys.exit(0 if _snakemake(_arguments(config, flags or [], cell, results, profile)) else 1)
@@ -74,7 +76,7 @@ def _arguments(
     return [
         *arguments,
         *("--snakefile", str(SHIPPED / "workflow" / "Snakefile")),
-        *("--workflow-profile", str(SHIPPED / "profiles" / "default")),
+        *("--workflow-profile", "none"),
         *("--configfile", str(config)),
     ]
 

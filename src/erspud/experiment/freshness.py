@@ -7,13 +7,18 @@ The summary is the opposite case: it goes out of date when the experiment change
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+from erspud.experiment.graph.tasks import Chain
 from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.storage.paths import INPUTS, Task
+from erspud.experiment.stages import SAMPLING
+from erspud.experiment.stages.solve import Solve
+from erspud.experiment.storage import store
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
@@ -29,74 +34,101 @@ def file_times(results: Path, paths: Iterable[str]) -> dict[str, int]:
     return times
 
 
-def align_times(results: Path, shards: dict[Task, int], times: dict[str, int]) -> None:
-    """Set back each intact input that is newer than a file made from it. `shards` has every task."""
-    steps: dict[str, dict[str, list[str]]] = {stage: {} for stage in ("Y", "shard", *INPUTS)}
-    times = dict(times)
-    for task, count in shards.items():
-        for stage, path in task.files.items():
-            steps[stage][path] = list(task.inputs(stage).values())
-        if count > 1:
-            left = file_times(results, task.shard_files(count))
-            if task.files["candidates"] in times:
+class Inventory:
+    """The stage files of some tasks, and which of them a results folder holds."""
+
+    def __init__(self, results: Path, tasks: Iterable[Chain]) -> None:
+        self.results, self.tasks = results, list(tasks)
+        # Each comes after the files that it is made from.
+        self.stages = {stage.path: stage for task in self.tasks for stage in task.stages.values()}
+        self.sources = [path for path, stage in self.stages.items() if stage.summarised]
+        self.times = file_times(results, self.stages)
+        self._attributes: dict[str, dict[str, Any]] = {}
+
+    def holes(self) -> Iterator[str]:
+        """What was deleted from under a stored result."""
+        finished = (task for task in self.tasks if all(path in self.times for path in task.results))
+        return (path for task in finished for path in task.files.values() if path not in self.times)
+
+    @property
+    def solves(self) -> list[Solve]:
+        return [stage for stage in self.stages.values() if isinstance(stage, Solve)]
+
+    @cached_property
+    def outdated(self) -> set[str]:
+        """Stored files whose input was made again with another outcome, as after a forced solve."""
+        found: set[str] = set()
+        for path in self.times:
+            inputs = list(self.stages[path].inputs.values())
+            if found.intersection(inputs) or self._has_other_inputs(path, inputs):
+                found.add(path)
+        return found
+
+    def align_times(self, shard_seconds: float) -> None:
+        """Set back each input that is newer than a file that was made from it, and each outdated file."""
+        times, outdated = dict(self.times), self.outdated
+        steps = {path: list(stage.inputs.values()) for path, stage in self.stages.items()}
+        for solve in self.solves:
+            merged, left = solve.path, file_times(self.results, solve.shards(shard_seconds))
+            if merged in times:
                 for path in left:  # merged already, by a run that was killed before it could remove them
-                    (results / path).unlink()
+                    (self.results / path).unlink()
             else:
                 times |= left
-                steps["shard"] |= {path: [task.files["Y"]] for path in left}
-    aligned, digests = dict(times), _Digests(results)
-    for stage in ("measure", "score", "recovery", "candidates", "shard", "Y"):
-        for path, inputs in steps[stage].items():
-            if path not in times or not all(source in times for source in inputs):
-                continue
-            newer = [digests[source] for source in inputs if times[source] > times[path]]
-            # These are cheap, so they follow a forced solve even if its run was cut short.
-            if newer and stage in ("recovery", "score") and not digests.made_from(path, inputs):
-                continue
-            for source in inputs:
-                aligned[source] = min(aligned[source], aligned[path])
-    for path, time in aligned.items():
-        if time != times[path]:
-            os.utime(results / path, ns=(time, time))
+                steps |= dict.fromkeys(left, steps[merged])
+        aligned = times | dict.fromkeys(outdated, 10**9)
+        for path, inputs in reversed(steps.items()):
+            if path in times and path not in outdated:
+                aligned |= {each: min(aligned[each], aligned[path]) for each in inputs if each in times}
+        for path, time in aligned.items():
+            if time != times[path]:
+                os.utime(self.results / path, ns=(time, time))
+
+    def _has_other_inputs(self, path: str, inputs: list[str]) -> bool:
+        if not all(source in self.times for source in inputs):
+            return False
+        newer = [source for source in inputs if self.times[source] > self.times[path]]
+        for source in newer:
+            self._read(source)  # refuses a damaged file
+        # What the seed gives back may differ in its rounding, which is no reason to solve again.
+        if all(self.stages[source].part == SAMPLING for source in newer):
+            return False
+        made_from = self._read(path)["input_digest"]
+        return made_from != store.joint_digest(self._read(source)["digest"] for source in inputs)
+
+    def _read(self, path: str) -> dict[str, Any]:
+        if path not in self._attributes:
+            self._attributes[path] = store.read(self.results / path).attributes
+        return self._attributes[path]
 
 
-class _Digests(dict[str, str]):
-    """Digests of stage files, read on demand. Reading refuses a damaged file."""
-
-    def __init__(self, results: Path) -> None:
-        self.results = results
-        self.of_inputs: dict[str, str] = {}
-
-    def __missing__(self, path: str) -> str:
-        from erspud.experiment.storage.store import read
-
-        attributes = read(self.results / path).attributes
-        self[path], self.of_inputs[path] = attributes["digest"], attributes["input_digest"]
-        return self[path]
-
-    def made_from(self, path: str, inputs: list[str]) -> bool:
-        from erspud.experiment.storage.store import joint_digest
-
-        return bool(self[path]) and self.of_inputs[path] == joint_digest(self[source] for source in inputs)
-
-
-def summary_is_current(
-    experiment: Experiment, results: Path, sources: Sequence[str], times: dict[str, int]
-) -> bool:
-    """Whether `results/NAME` was made from these settings and files. If so, its times are made to say so."""
-    folder = results / experiment.name
+def read_manifest(folder: Path) -> dict[str, Any]:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return json.loads((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, ValueError):
-        return False
-    if not manifest["complete"] or manifest["settings_digest"] != settings_digest(experiment, sources):
+        return {}
+
+
+def summary_is_current(experiment: Experiment, inventory: Inventory) -> bool:
+    """Whether `results/NAME` was made from these settings and files."""
+    results, sources, times = inventory.results, inventory.sources, inventory.times
+    manifest = read_manifest(results / experiment.name)
+    if not manifest.get("complete") or manifest["settings_digest"] != settings_digest(experiment, sources):
         return False
     if not all(source in times for source in sources):
         return False
-    made = file_times(folder, (*SUMMARY_FILES, "figures", "figures/.snakemake_timestamp", REPORT))
-    newest = max(times[source] for source in sources)
-    if newest > min(made.values()) and manifest["results_digest"] != results_digest(results, sources):
+    made = min(file_times(results / experiment.name, SUMMARY_FILES).values())
+    is_newest = max(times[source] for source in sources) <= made
+    return is_newest or manifest["results_digest"] == results_digest(results, sources)
+
+
+def settle_summary(experiment: Experiment, inventory: Inventory) -> bool:
+    """As `summary_is_current`. If it is, its times are made to say so."""
+    if not summary_is_current(experiment, inventory):
         return False
+    folder = inventory.results / experiment.name
+    made = file_times(folder, (*SUMMARY_FILES, "figures", "figures/.snakemake_timestamp", REPORT))
+    newest = max(inventory.times[source] for source in inventory.sources)
     drawn = min((time for name, time in made.items() if name not in SUMMARY_FILES), default=None)
     latest = max(newest, *made.values())
     if newest > min(made.values()) or (drawn and drawn < max(made.get(name, 0) for name in SUMMARY_FILES)):

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import xarray
 
-from erspud.errors import InputError, unknown
+from erspud.errors import InputError
+from erspud.experiment.graph.tasks import Task, file_of
+from erspud.experiment.graph.versions import OLDER, Versions, older_revisions
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.packing import stack
-from erspud.experiment.storage.paths import INPUTS, Task
-from erspud.experiment.storage.versions import OLDER, Versions, older_revisions
-
-_RULES = {"sample_x": "X", "choose_a": "A", "form_y": "Y", "solve": "candidates", "greedy": "recovery"}
 
 
 def load(
@@ -37,9 +35,7 @@ def load(
     Results of an older revision are read where there are no current ones. A warning then says so, and the
     attribute `older_revision` names the revisions.
     """
-    stage = _RULES.get(stage, stage)
-    if stage not in INPUTS:
-        raise unknown("stage", stage, INPUTS)
+    stage = file_of(stage)
     if results is None:
         results = "results" if Path("results").is_dir() else Path(config).parent / "results"
     experiment = read_experiment(config).select(cell)

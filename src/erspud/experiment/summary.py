@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from erspud.experiment.freshness import MANIFEST, REPORT, results_digest, settings_digest
+from erspud.experiment.graph.versions import OLDER, Versions, older_revisions
 from erspud.experiment.planning import applications
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.planning.settings import Settings
 from erspud.experiment.storage import store
 from erspud.experiment.storage.revisions import FORMAT_VERSION
-from erspud.experiment.storage.versions import OLDER, Versions, older_revisions
 from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _FIRST = ["n", "m", "theta", "k", "p", "values", "dictionary", *CORRUPTION_AXES, "method", "trial"]
 _FIRST += ["error", "oracle_error", "success", "seconds"]
 _TEXTS = ["status", "diagnosis", "failure", "processor"]
+_MACHINE = ["threads", "processor"]
 _WHOLE = ["m", "k", "success", "atoms", "threads"]
 
 
@@ -34,18 +35,19 @@ def collect(experiment: Experiment, versions: Versions) -> pd.DataFrame:
     trials: list[int] = []
     found: dict[str, list[tuple[int, np.ndarray]]] = defaultdict(list)
     for entry, method, task in experiment.stored_tasks(versions):
-        cell, path = entry.cell, versions.results / task.result
-        block: dict[str, Any] = cell._asdict() | {"method": method.label, "missing": not path.exists()}
+        cell, paths = entry.cell, [versions.results / path for path in task.results]
+        block: dict[str, Any] = cell._asdict() | {"method": method.label}
+        block["missing"] = not (versions.results / task.result).exists()
         block |= {axis: experiment.files.title(block[axis]) for axis in ("values", "dictionary", "data")}
         block |= {f"{axis}_formula": entry.formulas.get(axis, "") for axis in FORMULA_AXES}
         block |= dict.fromkeys(DAMAGE_AXES if cell.data else ())
         block[OLDER] = "" if block["missing"] else older_revisions({task.current.result: task.result})
         wanted = task.trials[: experiment.settings.trials - task.trials.start]
         if not block["missing"]:
-            record = store.read(path)
-            block |= {key: record.attributes[key] for key in ("threads", "processor")}
-            for name, (_, array) in record.variables.items():
-                found[name].append((len(trials), array[: len(wanted)]))
+            for record in map(store.read, filter(Path.exists, paths)):
+                block |= {key: record.attributes[key] for key in _MACHINE if key in record.attributes}
+                for name, (_, array) in record.variables.items():
+                    found[name].append((len(trials), array[: len(wanted)]))
         blocks.append(block)
         counts.append(len(wanted))
         trials.extend(wanted)
@@ -67,8 +69,8 @@ def write_summary(experiment: Experiment, results: Path, versions: Versions | No
     folder, settings = results / experiment.name, experiment.resolved()
     versions = versions or Versions(results)
     # An older file has another path, so a run never takes a summary that used one for current.
-    sources = [task.result for *_, task in experiment.stored_tasks(versions)]
-    sources += versions.files(experiment.application_files).values()
+    sources = [path for *_, task in experiment.stored_tasks(versions) for path in task.results]
+    sources = list(dict.fromkeys([*sources, *versions.files(experiment.application_files).values()]))
     digests = {"settings_digest": settings_digest(experiment, sources)}
     digests["results_digest"] = results_digest(results, sources)
     summary = collect(experiment, versions)

@@ -4,18 +4,15 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
 from rich.filesize import decimal
 
-from erspud.experiment.costs import APPLICATIONS, stage_cost
-from erspud.experiment.freshness import file_times
+from erspud.experiment.freshness import Inventory, file_times
+from erspud.experiment.graph.versions import Versions, revisions_in
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.paths import Task, stage_of
-from erspud.experiment.storage.versions import Versions, revisions_in
 
 _EXAMPLES = 5
 
@@ -23,8 +20,8 @@ _EXAMPLES = 5
 def describe(experiment: Experiment, results: Path) -> str:
     """The text that `erspud status` prints."""
     planned = list(experiment.tasks(results))
-    tasks = [task for *_, task in planned]
-    stored = file_times(results, (path for task in tasks for path in task.files.values()))
+    inventory = Inventory(results, experiment.chains_of_files(results))
+    stored = inventory.times
     versions = Versions(results)
     stale: dict[Cell, set[str]] = defaultdict(set)
     unfinished: dict[Cell, dict[str, None]] = defaultdict(dict)
@@ -52,28 +49,17 @@ def describe(experiment: Experiment, results: Path) -> str:
         ]
         lines += [f"    and {len(group) - _EXAMPLES:,} more"] * (len(group) > _EXAMPLES)
     if applications := experiment.application_files:
-        finished = file_times(results, applications)
+        finished = stored.keys() & applications
         older = file_times(results, (v for k, v in versions.files(applications).items() if k not in finished))
         note = f", and {len(older):,} are stale" if older else ""
         lines.append(f"applications: {len(finished):,} of {len(applications):,} files are done{note}")
-        stored |= finished
-    left = estimate(tasks, stored, results, os.cpu_count() or 1, applications)
+    left = estimate(inventory, os.cpu_count())
     return "\n".join([*lines, left or "Nothing is left to compute."])
 
 
-def estimate(
-    tasks: Iterable[Task],
-    stored: Container[str],
-    results: Path,
-    cores: int | None,
-    applications: Iterable[str] = (),
-) -> str:
+def estimate(inventory: Inventory, cores: int | None) -> str:
     """A line on the time, memory and disk that the files not yet stored will take, if there are any."""
-    absent = {
-        path: (task, stage) for task in tasks for stage, path in task.files.items() if path not in stored
-    }
-    costs = [stage_cost(*job) for job in absent.values()]
-    costs += [APPLICATIONS[stage_of(path)] for path in applications if path not in stored]
+    costs = [stage.cost() for path, stage in inventory.stages.items() if path not in inventory.times]
     if not costs:
         return ""
     seconds, memory_mb, disk = zip(*costs, strict=True)
@@ -85,7 +71,7 @@ def estimate(
         f"with up to {decimal(int(max(memory_mb) * 1e6), precision=0)} of memory a job "
         f"and {decimal(int(sum(disk)))} of disk."
     )
-    folder = results.absolute()
+    folder = inventory.results.absolute()
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
     return line if sum(disk) < free else f"{line} Only {decimal(free)} is free."
 

@@ -11,9 +11,8 @@ import yaml
 
 import erspud
 from erspud.experiment.archiving.packing import write_archive
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.applications import run_application
-from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.storage import store
 
 PLUGIN = """
@@ -44,7 +43,7 @@ def compute(config):
             if not (results / path).exists():
                 run_stage(str(results / path), 1, experiment.files)
     for path in experiment.application_files:
-        run_application(str(results / path))
+        run_stage(str(results / path))
     return experiment, results
 
 

@@ -16,8 +16,8 @@ from erspud.commands.verify import verify
 from erspud.errors import InputError
 from erspud.experiment.archiving.packing import write_archive
 from erspud.experiment.archiving.verifying import SAMPLE_CELLS, Check, choose, verify_archive
+from erspud.experiment.graph.tasks import parse_folder
 from erspud.experiment.storage import store
-from erspud.experiment.storage.paths import parse_folder
 from erspud.experiment.storage.revisions import REVISIONS
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from snakemake_interface_executor_plugins.utils import TargetSpec, encode_target_jobs_cli_args, format_cli_arg
 
-from erspud.experiment.running.cluster import target_jobs
+from erspud.experiment.running.patches import target_jobs
 from erspud.experiment.shipped import SHIPPED
 from erspud.experiment.storage import store
 
@@ -21,7 +21,7 @@ def test_wildcards_with_commas_reach_a_job_whole():
     source = "data=my%20Y.csv@0f+offset=true,n=5,p=9/seed=0,trials=0-0,rev=1"
     jobs = [
         TargetSpec("score", {"source": source, "method": "auto,rev=2", "truth": ""}),
-        TargetSpec("form_y", {"block": "n=5,m=5/seed=0,rev=1", "noise": "1e-07"}),
+        TargetSpec("form_y", {"sampled_block": "n=5,m=5/seed=0,rev=1", "noise": "1e-07"}),
     ]
     assert target_jobs(["snakemake", *as_snakemake_sends(jobs), "--cores", "all"]) == jobs
 
@@ -29,7 +29,7 @@ def test_wildcards_with_commas_reach_a_job_whole():
 def test_a_job_makes_its_files_without_the_experiment_file(finished):
     files = [finished.file("X.nc"), finished.file("A.nc")]
     digests = [store.read(path).attributes["digest"] for path in files]
-    block = {"block": str(files[0].parent.relative_to(finished.results / "cells"))}
+    block = {"sampled_block": str(files[0].parent.relative_to(finished.results / "cells"))}
     shutil.rmtree(finished.results)
     (finished.folder / "e.yaml").unlink()
     finished.command(

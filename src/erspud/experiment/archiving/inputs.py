@@ -8,9 +8,9 @@ import yaml
 
 from erspud.experiment.archiving.layout import EXPERIMENT, INPUTS, RESERVED
 from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.planning.plugins import sources
-from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.tokens import name_of
+from erspud.experiment.userfiles.files import UserFiles
+from erspud.experiment.userfiles.plugins import sources
 
 
 def copy_experiment(experiment: Experiment, folder: Path) -> Path:

@@ -11,9 +11,10 @@ from erspud.experiment.archiving.bags import zip_as_bag
 from erspud.experiment.archiving.citing import write_citation
 from erspud.experiment.archiving.inputs import copy, copy_experiment, plugin_modules
 from erspud.experiment.archiving.privacy import check_private
+from erspud.experiment.graph.tasks import Task
 from erspud.experiment.planning.plan import Experiment, read_experiment
+from erspud.experiment.stages import SAMPLING
 from erspud.experiment.storage import store
-from erspud.experiment.storage.paths import Task
 from erspud.experiment.summary import draw_report, write_summary
 
 
@@ -49,9 +50,7 @@ def write_archive(
 def carried(task: Task, slim: bool) -> Sequence[str]:
     """The stages of a task that an archive holds. The slim form drops what is only drawn from the seed."""
     return [
-        stage
-        for stage in task.files
-        if not (slim and stage in ("X", "A", "Y")) or task.needs_users_file(stage)
+        name for name, stage in task.stages.items() if not (slim and stage.part == SAMPLING) or stage.users
     ]
 
 

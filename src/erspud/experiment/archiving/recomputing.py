@@ -7,17 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from erspud.errors import InputError
-from erspud.experiment import costs
 from erspud.experiment.archiving.comparing import differences
 from erspud.experiment.archiving.stored import Stored
+from erspud.experiment.graph.jobs import run_stage
+from erspud.experiment.graph.tasks import Task
+from erspud.experiment.graph.versions import raised
 from erspud.experiment.planning.plan import Entry
-from erspud.experiment.stages.applications import run_application
-from erspud.experiment.stages.jobs import run_stage
+from erspud.experiment.stages.solve import Solve
 from erspud.experiment.storage import store
-from erspud.experiment.storage.paths import Task, stage_of
 from erspud.experiment.storage.store import Record
 from erspud.experiment.storage.tokens import is_users, name_of
-from erspud.experiment.storage.versions import raised
 from erspud.methods.table import check_installed
 from erspud.threads import library_threads, thread_count
 
@@ -51,11 +50,11 @@ class Recomputation:
         """Of one file of `applications:`. A restoration starts from the archive's dictionary."""
         archived = self.stored.applications[path]
         causes = raised(path, archived)
-        if stage_of(path) == "restoration":
+        if path.endswith("/restoration.nc"):
             self._adopt(*(f"{each.rsplit('/', 2)[0]}/dictionary.nc" for each in (archived, path)))
             causes = _after_the_method(causes)
         with library_threads(1):
-            run_application(str(self.results / path))
+            run_stage(str(self.results / path))
         # The pictures are rounded to grey levels, so the least difference could flip one.
         old, new = (
             {name: array[None] for name, (_, array) in record.variables.items() if array.dtype.kind == "f"}
@@ -93,7 +92,8 @@ class Recomputation:
             self.not_recomputed.add(f"the method {label} ({obstacle}), whose stored recovery was rescored")
             return
         # Shards add up to the unsplit result, so threads can stand in for them.
-        self._run(task, "candidates", min(thread_count(None), max(costs.shards(task), costs.threads(task))))
+        solve = Solve(task)
+        self._run(task, "candidates", min(thread_count(None), max(solve.shard_count(), solve.threads())))
         self._run(task, "recovery")
         self._run(task, "score")
         old, new = self.stored.read(task, "score"), store.read(self.results / task.current.result)

@@ -15,7 +15,7 @@ from erspud.experiment.archiving.inputs import copy
 from erspud.experiment.shipped import SHIPPED
 
 # Experiments and cluster profiles stay behind: in a checkout they hold the user's accounts and paths.
-_SHIPPED = ("workflow", "profiles/default")
+_SHIPPED = ("workflow",)
 _EXTRAS = ("peers", "images")
 
 _PYPROJECT = """\

@@ -6,10 +6,11 @@ from pathlib import Path
 from erspud.errors import InputError
 from erspud.experiment.archiving import layout
 from erspud.experiment.archiving.packing import carried
+from erspud.experiment.graph.tasks import Task
+from erspud.experiment.graph.versions import Versions
 from erspud.experiment.planning.plan import Entry, read_experiment
 from erspud.experiment.storage import store
-from erspud.experiment.storage.paths import STORE, Task
-from erspud.experiment.storage.versions import Versions
+from erspud.experiment.storage.paths import STORE
 
 
 class Stored:

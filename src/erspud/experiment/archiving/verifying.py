@@ -13,15 +13,14 @@ from unittest.mock import patch
 import pandas as pd
 
 from erspud.errors import InputError
-from erspud.experiment import costs
 from erspud.experiment.archiving import layout
 from erspud.experiment.archiving.bags import damage, unzip_bag
 from erspud.experiment.archiving.comparing import differences
 from erspud.experiment.archiving.recomputing import Recomputation
 from erspud.experiment.archiving.stored import Stored
+from erspud.experiment.graph.tasks import stage_at
+from erspud.experiment.graph.versions import OLDER, older_revisions
 from erspud.experiment.planning import applications
-from erspud.experiment.storage.paths import stage_of
-from erspud.experiment.storage.versions import OLDER, older_revisions
 from erspud.experiment.summary import read_summary, write_summary
 from erspud.experiment.survey import duration
 
@@ -98,8 +97,9 @@ def choose(checks: list[Check], sample: int | None, seed: int) -> list[Check]:
 def _checks(recomputation: Recomputation, selection: str | None) -> Iterator[Check]:
     stored, experiment = recomputation.stored, recomputation.stored.experiment
     for entry in experiment.select(selection).entries:
-        jobs = ((task, stage) for _, task in stored.tasks(entry) for stage in task.files)
-        seconds = sum(costs.stage_cost(*job).seconds for job in jobs)
+        seconds = sum(
+            stage.cost().seconds for _, task in stored.tasks(entry) for stage in task.stages.values()
+        )
         yield Check(experiment.describe(entry.cell), seconds, partial(recomputation.differences, entry))
     paths = experiment.application_files if selection is None else []
     try:
@@ -108,7 +108,7 @@ def _checks(recomputation: Recomputation, selection: str | None) -> Iterator[Che
         recomputation.not_recomputed.add(f"the applications ({error})")
         return
     for path in paths:
-        seconds = costs.APPLICATIONS[stage_of(path)].seconds
+        seconds = stage_at(path).cost().seconds
         yield Check(stored.applications[path], seconds, partial(recomputation.application_differences, path))
 
 

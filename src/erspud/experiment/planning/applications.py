@@ -6,7 +6,6 @@ cells/applications/
     .../method=dct/photograph=camera,size=256,task=denoising,level=20/restoration.nc
 """
 
-import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from itertools import product
@@ -19,26 +18,15 @@ from erspud.experiment.planning import choices
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.settings import Patches, Separation, Settings
-from erspud.experiment.planning.userfiles import UserFiles
-from erspud.experiment.storage.paths import STORE, split
+from erspud.experiment.storage.paths import APPLICATIONS, words
 from erspud.experiment.storage.revisions import REVISIONS
 from erspud.experiment.storage.tokens import decode, name_of
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import METHODS, check_capable, check_installed
 
-FOLDER = f"{STORE}/applications"
 # Patch dictionaries that come from no method: a fixed one, and two learners as they are used on images.
 BASELINES = {"dct": Method("DCT", "dct"), **{name: Method(name, name) for name in ("scikit-learn", "SPAMS")}}
 TASKS = ("denoising", "inpainting", "compression")
-
-_NUMBERS = {
-    "size": int,
-    "noise": float,
-    "seed": int,
-    "trial": int,
-    "patches": int,
-    "atoms": int,
-    "level": float,
-}
 
 
 def files(settings: Settings) -> list[tuple[str, str]]:
@@ -57,15 +45,8 @@ def check_runnable(settings: Settings) -> None:
     """Refuse a missing extra."""
     if settings.applications and find_spec("skimage") is None:
         raise InputError("applications need the package scikit-image; install erspud with its `images` extra")
-    for name in {name_of(parameters(path)["method"]).lower() for path, _ in files(settings)} & METHODS.keys():
+    for name in {name_of(words(path)["method"]).lower() for path, _ in files(settings)} & METHODS.keys():
         check_installed(name)
-
-
-def parameters(path: str) -> dict[str, Any]:
-    """What a path says, with its file's name as `stage`."""
-    *words, name = re.split("[/,]", split(path)[1].removeprefix(f"{FOLDER}/"))
-    pairs = (word.split("=", 1) for word in words if not word.startswith("rev="))
-    return {"stage": name.removesuffix(".nc")} | {key: _NUMBERS.get(key, str)(text) for key, text in pairs}
 
 
 def _separations(separation: Separation, settings: Settings) -> Iterator[tuple[str, str]]:
@@ -73,7 +54,7 @@ def _separations(separation: Separation, settings: Settings) -> Iterator[tuple[s
     for noise, trial, method in product(separation.noise, range(settings.trials), methods):
         cell = f"mixed={'+'.join(sorted(separation.photographs))},size={separation.size},noise={noise:.12g}"
         block = f"seed={settings.seed},trial={trial},rev={REVISIONS['applications']}"
-        yield f"{FOLDER}/{cell}/{block}/{_method_folder(method)}/separation.nc", method.label
+        yield f"{APPLICATIONS}/{cell}/{block}/{_method_folder(method)}/separation.nc", method.label
 
 
 def _patch_files(patches: Patches, seed: int) -> Iterator[tuple[str, str]]:
@@ -83,7 +64,9 @@ def _patch_files(patches: Patches, seed: int) -> Iterator[tuple[str, str]]:
         if method not in BASELINES.values():
             name, options = decode(method.token)
             check_capable(name, options.get("rank", patches.atoms) > PATCH_RANK, missing=False)
-        folder = f"{FOLDER}/{training}/seed={seed},rev={REVISIONS['applications']}/{_method_folder(method)}"
+        folder = (
+            f"{APPLICATIONS}/{training}/seed={seed},rev={REVISIONS['applications']}/{_method_folder(method)}"
+        )
         yield f"{folder}/dictionary.nc", method.label
         for task in TASKS:
             for level, name in product(getattr(patches, task), patches.test):

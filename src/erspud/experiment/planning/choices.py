@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.limits import check_limit
-from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.tokens import encode
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import METHODS, resolve_method
 from erspud.model.choices import Choice, resolve
 from erspud.model.dictionaries import DICTIONARIES

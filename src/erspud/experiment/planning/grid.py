@@ -9,9 +9,9 @@ from erspud.errors import InputError
 from erspud.experiment.planning.choices import dictionary_token, values_token
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.settings import Grid, Range
-from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.cells import Cell, canonical
 from erspud.experiment.storage.tokens import as_choice, is_users
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.model.dictionaries import check_dictionary
 from erspud.model.formulas import evaluate
 from erspud.model.sampling import check_damage, check_sparsity

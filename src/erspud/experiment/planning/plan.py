@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from erspud.errors import InputError
+from erspud.experiment.graph.tasks import Case, Chain, Task
+from erspud.experiment.graph.versions import Versions
 from erspud.experiment.planning import applications, choices
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.grid import expand
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.selection import matcher
 from erspud.experiment.planning.settings import Data, Settings, check_settings
-from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.planning.yaml_file import read_yaml
 from erspud.experiment.storage.cells import Cell, block_size, blocks
-from erspud.experiment.storage.paths import Task, cell_folder, stored_blocks
+from erspud.experiment.storage.paths import cell_folder, stored_blocks
 from erspud.experiment.storage.tokens import decode, is_users, name_of
-from erspud.experiment.storage.versions import Versions
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import check_capable, check_installed
 from erspud.theory.table import check_cell
 
@@ -54,6 +55,11 @@ class Experiment:
         """Every block of every cell under each of its methods. A stored block may run past `trials`."""
         for entry, method, tasks in self.chains(results):
             yield from ((entry, method, task) for task in tasks)
+
+    def chains_of_files(self, results: str | PathLike[str], with_applications: bool = True) -> list[Chain]:
+        """The tasks, and then the cases of `applications:`."""
+        cases = [Case(path.rpartition("/")[0]) for path in self.application_files if with_applications]
+        return [*(task for *_, task in self.tasks(results)), *cases]
 
     def stored_tasks(
         self, versions: Versions, entries: Iterable[Entry] | None = None
@@ -147,20 +153,24 @@ class Experiment:
 
 def read_experiment(*paths: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Experiment:
     """Read and check an experiment file. Later files, then `overrides`, replace its top-level keys."""
-    first = Path(paths[0])
     given: dict[str, Any] = {}
     for path in paths:
         given |= read_yaml(Path(path))
+    return plan_experiment(given | dict(overrides or {}), Path(paths[0]))
+
+
+def plan_experiment(given: Mapping[str, Any], file: Path) -> Experiment:
+    """Check and expand the settings that came from `file`."""
     try:
-        settings = check_settings(given | dict(overrides or {}), default_name=first.stem)
-        files = UserFiles(first.parent)
+        settings = check_settings(given, default_name=file.stem)
+        files = UserFiles(file.parent)
         entries = _merge(_entries(settings, files), settings.trials)
         _check_figures(settings, entries)
         applications.files(settings)  # checks their methods
         experiment = Experiment(settings, entries, files)
         experiment.check_capable()
     except InputError as error:
-        raise InputError(f"{first.name}: {error}") from None
+        raise InputError(f"{file.name}: {error}") from None
     return experiment
 
 

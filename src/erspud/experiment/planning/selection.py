@@ -9,9 +9,9 @@ from typing import Any
 
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.choices import Method, dictionary_token, values_token
-from erspud.experiment.planning.userfiles import UserFiles
 from erspud.experiment.storage.cells import Cell, canonical
 from erspud.experiment.storage.tokens import name_of
+from erspud.experiment.userfiles.files import UserFiles
 from erspud.model.formulas import evaluate
 from erspud.report.specs import AXES, NUMERIC_AXES
 

@@ -202,12 +202,12 @@ class Settings(Section):
 
 
 def check_settings(given: Mapping[str, Any], default_name: str) -> Settings:
-    """The checked settings, with defaults filled in."""
+    """The checked settings, with defaults filled in. The key `extra` is the user's own."""
     sampled = "grid" in given
     methods = [] if given.get("measures") else ["all-pairs" if sampled else "auto"]
     defaults = {"name": default_name, "trials": 10 if sampled else 1, "methods": methods}
     try:
-        settings = Settings.model_validate(defaults | dict(given))
+        settings = Settings.model_validate(defaults | {key: given[key] for key in given if key != "extra"})
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))

@@ -1,10 +1,12 @@
 """Share the jobs of a sweep among a cluster's jobs, so that each is long enough to be worth queueing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from erspud.experiment.storage.paths import split, stage_of
+from erspud.experiment.stages import SAMPLING, SCORING
+from erspud.experiment.storage.paths import split
 
 # A sweep aims at so many batches, but of no more than an hour, which is what a failure can cost.
 BATCHES = 80
@@ -12,15 +14,13 @@ LONGEST_SECONDS = 3600
 # Snakemake's check that a group is ready takes time quadratic in its size.
 MOST_MEMBERS = 300
 
-# The parts of a block that is too long for one batch. Each needs only the parts before it.
-_SAMPLING, _SOLVING, _SCORING = range(3)
-
 
 class Member(NamedTuple):
     path: str
     seconds: float
     memory_mb: float
-    threads: int = 1
+    part: int
+    threads: int
 
 
 def plan_batches(members: Iterable[Member], shortest_seconds: float) -> list[list[Member]]:
@@ -51,25 +51,16 @@ def _units(members: list[Member], aim: float) -> Iterator[tuple[int, list[Member
     for member in members:
         blocks["/".join(split(member.path)[1].split("/")[:3])].append(member)
     for block in blocks.values():
-        sharded = {_folder(member) for member in block if stage_of(member.path) == "shard"}
-        if _weight(block, aim) <= aim and not sharded and all(member.threads == 1 for member in block):
-            yield _SAMPLING, block
+        is_plain = all(member.threads == 1 and "/shard-" not in member.path for member in block)
+        if is_plain and _weight(block, aim) <= aim:
+            yield SAMPLING, block
             continue
         units: dict[tuple[int, str], list[Member]] = defaultdict(list)
         for member in block:
-            stage = stage_of(member.path)
-            if stage in ("X", "A", "Y", "dictionary"):
-                units[_SAMPLING, ""].append(member)
-            elif stage in ("recovery", "score") or (stage == "candidates" and _folder(member) in sharded):
-                units[_SCORING, member.path.rpartition(",rev=")[0]].append(member)
-            else:
-                units[_SOLVING, member.path].append(member)
+            method = re.sub(r"(/method=[^,/]+).*", r"\1", member.path)
+            units[member.part, {SAMPLING: "", SCORING: method}.get(member.part, member.path)].append(member)
         yield from ((part, unit) for (part, _), unit in units.items())
 
 
 def _weight(unit: list[Member], aim: float) -> float:
     return sum(max(member.seconds, aim / MOST_MEMBERS) for member in unit)
-
-
-def _folder(member: Member) -> str:
-    return member.path.rpartition("/")[0]

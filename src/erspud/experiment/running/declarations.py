@@ -1,97 +1,106 @@
-"""What the stage rules declare: path patterns, inputs and resources. All follow from a job's path alone."""
+"""What a stage's rule cannot spell out: inputs that only some jobs have, resources and cluster batches.
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+Each method takes the pattern of the rule's output, since all of these follow from a job's path.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+from math import ceil
 from typing import Any
 
-from erspud.experiment import costs
-from erspud.experiment.running.batches import Member
-from erspud.experiment.running.cluster import LANE, Groups, megabytes
-from erspud.experiment.storage.paths import STORE, Task, chain, shard_of, stage_of, task_of
+from snakemake.io import ancient
+
+from erspud.experiment.graph.tasks import stage_at
+from erspud.experiment.running.batches import Member, plan_batches
+from erspud.experiment.running.patches import LANE, group_together, is_ours
+from erspud.experiment.stages import SCORING
+from erspud.experiment.stages.solve import MAX_THREADS, Solve
+from erspud.experiment.storage.paths import split
+from erspud.experiment.userfiles.files import UserFiles
+
+# A job also runs Snakemake, twice over, and may have to compile the kernels on a slower machine.
+START_MINUTES = 5
+START_MB = 500
+SLOWDOWN = 4
 
 
 class Declarations:
-    def __init__(self, workflow: Any, results: Path, shard_seconds: float) -> None:
-        self.store = str(results / STORE)
-        self.shard_seconds = shard_seconds
-        self.groups = Groups(workflow, self.member, shard_seconds)
+    def __init__(self, workflow: Any, shard_seconds: float, files: Callable[[], UserFiles]) -> None:
+        self.workflow, self.shard_seconds, self.files = workflow, shard_seconds, files
 
-    def pattern(self, stage: str) -> str:
-        """The path of a stage's files, with wildcards."""
-        solved = "{source}/method={method}"
-        return self.store + {
-            "X": "/{block}/X.nc",
-            "A": "/{block}/A.nc",
-            "formed": "/{block}/noise={noise}/Y.nc",
-            "imported": "/{data}/Y.nc",
-            "Y": "/{source}/Y.nc",
-            "shard": f"/{solved}{chain('candidates')}/shard-{{shard}}-of-{{shards}}.nc",
-            "candidates": f"/{solved}{chain('candidates')}/candidates.nc",
-            "recovery": f"/{solved}{chain('recovery')}/recovery.nc",
-            "score": f"/{solved}{chain('score')}{{truth}}/score.nc",
-            "measure": "/{block}/measure={measure}/measure.nc",
-            "separation": "/applications/{case}/separation.nc",
-            "dictionary": "/applications/{learner}/dictionary.nc",
-            "restoration": "/applications/{learner}/photograph={case}/restoration.nc",
-        }[stage]  # fmt: skip
+    def log(self, pattern: str) -> str:
+        return pattern.removesuffix(".nc") + ".log"
 
-    def path(self, stage: str, wildcards: Any) -> str:
-        return self.pattern(stage).format_map(dict(wildcards.items()))
+    def optional(self, pattern: str, name: str) -> Callable[[Any], list[str]]:
+        """The input `name` of the jobs that have it: a stage file, the shards, or files of the user's."""
 
-    def log(self, stage: str) -> str:
-        return self.pattern(stage).removesuffix(".nc") + ".log"
+        def paths(wildcards: Any) -> list[str]:
+            path = _filled(pattern, wildcards)
+            stage, results = stage_at(path), split(path)[0]
+            if name in stage.users:  # their content is in the path, so their times say nothing
+                return list(map(ancient, self.files().inputs(stage.users[name])))
+            if name == "shards" and isinstance(stage, Solve):
+                return [results + shard for shard in stage.shards(self.shard_seconds)]
+            return [results + stage.inputs[name]] if name in stage.inputs else []
 
-    def shard_files(self, wildcards: Any) -> list[str]:
-        task = task_of(self.path("candidates", wildcards))
-        count = self.shards(task)
-        return self.paths(task.shard_files(count)) if count > 1 else []
+        return paths
 
-    def truth_files(self, wildcards: Any) -> list[str]:
-        """The X and A of a sampled cell."""
-        task = task_of(self.path("score", wildcards))
-        return self.paths(task.files[stage] for stage in ("X", "A") if stage in task.files)
+    def threads(self, pattern: str) -> Callable[[Any, int], int]:
+        def threads(wildcards: Any, attempt: int) -> int:
+            first = self.member(_filled(pattern, wildcards)).threads
+            return min(MAX_THREADS, first * 2 ** (attempt - 1)) if first > 1 else 1
 
-    def threads(self, wildcards: Any, attempt: int) -> int:
-        threads = self._threads(self.path("candidates", wildcards))
-        return min(costs.MAX_THREADS, threads * 2 ** (attempt - 1)) if threads > 1 else 1
+        return threads
 
-    def resources(self, stage: str) -> dict[str, Any]:
+    def resources(self, pattern: str) -> dict[str, Any]:
         """`mem_mb` and `runtime` (minutes), with room for a slower machine, doubled on each retry."""
 
         def mem_mb(wildcards: Any, attempt: int) -> int:
-            return megabytes(self.job_cost(self.path(stage, wildcards)).memory_mb) * 2 ** (attempt - 1)
+            needed = self.member(_filled(pattern, wildcards)).memory_mb
+            return (START_MB + ceil(1.5 * needed)) * 2 ** (attempt - 1)
 
         def runtime(wildcards: Any, attempt: int) -> int:
-            return self.groups.minutes(self.path(stage, wildcards)) * 2 ** (attempt - 1)
+            return self.place(_filled(pattern, wildcards))[1] * 2 ** (attempt - 1)
 
         return {"mem_mb": mem_mb, "runtime": runtime, LANE: 1}
 
-    def group(self, stage: str) -> Callable[[Any], str | None]:
-        return lambda wildcards: self.groups.name(self.path(stage, wildcards))
+    def batch(self, pattern: str) -> Callable[[Any], str | None]:
+        return lambda wildcards: self.place(_filled(pattern, wildcards))[0]
 
-    def job_cost(self, path: str) -> costs.Cost:
-        if stage_of(path) in costs.APPLICATIONS:
-            return costs.APPLICATIONS[stage_of(path)]
-        task, stage = task_of(path), stage_of(path)
-        if stage == "shard":
-            whole = costs.stage_cost(task, "candidates")
-            return whole._replace(seconds=whole.seconds / shard_of(path)[1])
-        merges = stage == "candidates" and self.shards(task) > 1
-        return costs.merge_cost(task) if merges else costs.stage_cost(task, stage)
-
-    def shards(self, task: Task) -> int:
-        return costs.shards(task, self.shard_seconds)
-
-    def paths(self, within: Iterable[str]) -> list[str]:
-        prefix = self.store.removesuffix(STORE)
-        return [prefix + path for path in dict.fromkeys(within)]
+    def place(self, path: str) -> tuple[str | None, int]:
+        """A job's batch, and its share of the batch's minutes, which Snakemake adds up. No batch is local."""
+        if self.workflow.local_exec or path not in self._places:
+            return None, _minutes(self.member(path).seconds)
+        return self._places[path]
 
     def member(self, path: str) -> Member:
-        cost = self.job_cost(path)
-        return Member(path, cost.seconds, cost.memory_mb, self._threads(path))
+        stage = stage_at(path)
+        if isinstance(stage, Solve) and stage.shard_count(self.shard_seconds):
+            return Member(path, *stage.merge_cost()[:2], SCORING, 1)
+        return Member(path, *stage.cost()[:2], stage.part, stage.threads())
 
-    def _threads(self, path: str) -> int:
-        if stage_of(path) != "candidates":
-            return 1
-        task = task_of(path)
-        return costs.threads(task) if self.shards(task) == 1 else 1
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, int]]:
+        workflow = self.workflow
+        places: dict[str, tuple[str, int]] = {}
+        jobs = (job for job in workflow.dag.needrun_jobs() if job.rule.group and is_ours(job.rule))
+        members = [self.member(str(job.output[0])) for job in jobs]
+        batches = plan_batches(members, self.shard_seconds) if workflow.is_main_process else [members]
+        named = {f"batch{index}": batch for index, batch in enumerate(batches)}
+        group_together(workflow, {name: len(batch) for name, batch in named.items()})
+        for name, batch in named.items():
+            ends = [0, *map(_minutes, accumulate(member.seconds for member in batch))]
+            places |= {member.path: (name, ends[at + 1] - ends[at]) for at, member in enumerate(batch)}
+        if batches and workflow.is_main_process:
+            print(f"Submitting {len(members):,} stages as {len(batches):,} cluster jobs.", file=sys.stderr)
+        return places
+
+
+def _filled(pattern: str, wildcards: Any) -> str:
+    return pattern.format_map(dict(wildcards.items()))
+
+
+def _minutes(seconds: float) -> int:
+    return START_MINUTES + ceil(SLOWDOWN * seconds / 60)

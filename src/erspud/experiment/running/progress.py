@@ -1,14 +1,20 @@
-"""A progress bar with the time left, in place of Snakemake's account of every job, which goes to its log."""
+"""A progress bar with the time left, in place of Snakemake's account of every job, which goes to its log.
+
+Beside a user's rules, Snakemake keeps the console.
+"""
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from erspud.experiment.running.patches import is_alone
 from erspud.experiment.survey import duration
 
 _LOGGER = logging.getLogger("snakemake.logging")
@@ -16,16 +22,19 @@ _PREAMBLE = ("Workflow has started", "Assuming unrestricted", "Using shell", "Ru
 
 # Between lines, where the output is not a terminal.
 _INTERVAL_SECONDS = 20
+_FAILURES_SHOWN = 5
 
 
 class Monitor(logging.Handler):
     """Follows Snakemake's log. Jobs count by their estimated cost, so the share done is one of time."""
 
-    def __init__(self, terse: bool, silent: bool) -> None:
+    def __init__(self, workflow: Any) -> None:
         super().__init__()
-        self.shows_progress = terse and not silent
+        self.workflow, output = workflow, workflow.output_settings
+        terse = workflow.is_main_process and not (output.verbose or output.printshellcmds)
+        self.shows_progress = terse and not output.quiet
         self.failures: list[str] = []  # lines for the user, which replace Snakemake's tracebacks
-        self.jobs: dict[int, tuple[float, list[str]]] = {}
+        self.jobs: dict[int, float] = {}
         self.done, self.finished = 0.0, 0
         columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
         self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
@@ -33,9 +42,9 @@ class Monitor(logging.Handler):
             if terse and handler.name == "DefaultStreamHandler":
                 handler.addFilter(self._is_for_console)
 
-    def start(self, jobs: dict[int, tuple[float, list[str]]]) -> None:
-        """`jobs` gives each job's estimated seconds and its log files, by its id."""
-        self.jobs, self.total = jobs, sum(seconds for seconds, _ in jobs.values())
+    def start(self, jobs: dict[int, float]) -> None:
+        """`jobs` gives each job's estimated seconds, by its id."""
+        self.jobs, self.total = jobs, sum(jobs.values())
         self.started = self.printed = monotonic()
         self.line = self.bar.add_task("", total=self.total)
         if self.shows_progress and self.bar.console.is_terminal:
@@ -43,13 +52,18 @@ class Monitor(logging.Handler):
         _LOGGER.addHandler(self)
         logging.raiseExceptions = False  # on a full disk, each line of the log would bring a traceback
 
+    def fail(self, reason: str) -> str:
+        """Note why a job failed. Returns what to print at once, since the others may take hours."""
+        self.failures.append(reason)
+        if not self.jobs:
+            return f"erspud: {reason}"
+        return f"A job failed, and the others go on: {reason}" if len(self.failures) == 1 else ""
+
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "event", None) != "job_finished":
             return
-        seconds, logs = self.jobs[record.__dict__["job_id"]]
-        _remove_if_empty(logs)
         self.finished += 1
-        self.done += seconds
+        self.done += self.jobs[record.__dict__["job_id"]]
         now = monotonic()
         text = f"{self.finished:,} of {len(self.jobs):,} jobs"
         if self.done > 0.02 * self.total or now - self.started > 60:
@@ -61,19 +75,28 @@ class Monitor(logging.Handler):
             self.printed = now
             print(f"{self.done / self.total:.0%}: {text}", file=sys.stderr)
 
-    def finish(self, success: bool, report: Path | None, logs: Sequence[str]) -> None:
-        _LOGGER.removeHandler(self)
+    @contextmanager
+    def reporting(self, report: Path) -> Iterator[None]:
+        """Say how the run ended."""
+        try:
+            yield
+        except Exception:
+            self.close()
+            logs = " ".join(self.workflow.logger_manager.get_logfile())
+            reasons = list(dict.fromkeys(self.failures)) or [f"the run stopped; see {logs}"] * bool(self.jobs)
+            if len(self.failures) > 1:
+                print(f"{len(self.failures):,} jobs failed.", file=sys.stderr)
+            for reason in reasons[:_FAILURES_SHOWN]:
+                print(f"erspud: {reason}", file=sys.stderr)
+            raise
         self.close()
-        if self.finished < len(self.jobs):  # a quiet Snakemake does not announce its jobs
-            _remove_if_empty([log for _, own in self.jobs.values() for log in own])
-        if not success:
-            reason = self.failures[0] if self.failures else f"the run stopped; see {' '.join(logs)}"
-            print(f"erspud: {reason}", file=sys.stderr)
-        elif self.shows_progress:
+        if self.jobs and self.shows_progress:
             done = f"Finished {self.finished:,} jobs in {duration(monotonic() - self.started)}."
-            print(f"{done} Report: {report}" if report else done, file=sys.stderr)
+            drawn = any(str(report) in job.output for job in self.workflow.dag.finished_jobs)
+            print(f"{done} Report: {report}" if drawn else done, file=sys.stderr)
 
     def close(self) -> None:
+        _LOGGER.removeHandler(self)
         if self.bar.live.is_started:
             self.bar.stop()
         super().close()
@@ -81,11 +104,4 @@ class Monitor(logging.Handler):
     def _is_for_console(self, record: logging.LogRecord) -> bool:
         if self.jobs:
             return record.levelno >= logging.WARNING and not self.failures
-        return not str(record.msg).startswith(_PREAMBLE)
-
-
-def _remove_if_empty(logs: Sequence[str]) -> None:
-    """Snakemake makes a log for every job, which would double the number of files."""
-    for log in map(Path, logs):
-        if log.exists() and not log.stat().st_size:
-            log.unlink(missing_ok=True)
+        return not (str(record.msg).startswith(_PREAMBLE) and is_alone(self.workflow))

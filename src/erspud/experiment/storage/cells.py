@@ -21,6 +21,20 @@ class Cell(NamedTuple):
     outliers: float = 0.0
     data: str = ""
 
+    @property
+    def atoms(self) -> int:
+        """m. The user's data is taken to be square."""
+        return self.m or self.n
+
+    @property
+    def source(self) -> str:
+        """The revision that its Y depends on."""
+        return "import" if self.data else "model"
+
+    def sizes(self) -> tuple[int, int, int, float]:
+        """n, m, p and the share of nonzeros. The user's data is taken to be dense."""
+        return self.n, self.atoms, self.p, self.theta or (self.k / self.atoms if self.k else 0.5)
+
     def damage(self) -> dict[str, float]:
         """The shares of Y's entries that are missing or grossly wrong, where they are above 0."""
         return {axis: share for axis in ("masked", "outliers") if (share := getattr(self, axis))}

@@ -14,7 +14,6 @@ from pathlib import Path
 from platform import python_version
 from typing import TYPE_CHECKING, Any
 
-import netCDF4
 import numpy as np
 
 from erspud.errors import InputError
@@ -69,6 +68,8 @@ def write(
 
 def read(path: str | Path) -> Record:
     """A whole stage file. Refuses one that is damaged, misplaced or from a later format."""
+    import netCDF4  # slow to load, and planning a run seldom needs it
+
     # Through memory, so that HDF5's file locks, whether a notebook's or a cluster's, play no part.
     content = Path(path).read_bytes()
     try:

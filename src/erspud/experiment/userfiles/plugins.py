@@ -3,11 +3,17 @@
 import ast
 import re
 import sys
+import traceback
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+import numpy as np
 
 from erspud.errors import InputError
+from erspud.methods.outputs import Factors
 
 # With any of these, a function may be called without being named.
 _INDIRECT = {"globals", "vars", "eval", "exec", "__name__"}
@@ -63,3 +69,33 @@ def import_file(path: Path, _digest: str) -> ModuleType:
     finally:
         sys.dont_write_bytecode = before
     return module
+
+
+def run_fit(
+    fit: Callable[..., Any], Y: np.ndarray, rng: np.random.Generator, options: dict[str, Any], folder: Path
+) -> Factors:
+    try:
+        return _as_factors(Y, fit(Y.copy(), rng, **options))
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        reason = f"{type(error).__name__}: {error}"
+        for private, public in ((folder.absolute(), "."), (Path.home(), "~")):
+            reason = reason.replace(f"{private}/", f"{public}/") if private.name else reason
+        return Factors.failed(Y, ascii(reason[:500])[1:-1] if not reason.isprintable() else reason[:500])
+
+
+def _as_factors(Y: np.ndarray, returned: Any) -> Factors:
+    n, p = Y.shape
+    is_pair = isinstance(returned, tuple | list) and len(returned) == 2 and np.ndim(returned[0]) == 2
+    matrices = [np.asarray(matrix) for matrix in (returned if is_pair else [returned])]
+    shapes = [matrix.shape for matrix in matrices]
+    atoms = shapes[0][-1] if shapes[0] else 0
+    if shapes != [(n, atoms), (atoms, p)][: len(shapes)] or not atoms:
+        expected = f"A ({n} × atoms) or (A, X) with X atoms × {p}"
+        return Factors.failed(
+            Y, f"the method returned shape {' and '.join(map(str, shapes))}, not {expected}"
+        )
+    if any(np.iscomplexobj(matrix) or not np.isfinite(matrix).all() for matrix in matrices):
+        return Factors.failed(Y, "the method returned NaN, infinite or complex entries")
+    # Where the method gave no X, any that fits the observed entries will do: it is judged on A.
+    return Factors.from_dictionary(np.nan_to_num(Y), *(matrix.astype(float) for matrix in matrices))

@@ -11,8 +11,9 @@ from dataclasses import replace
 from itertools import groupby, zip_longest
 from pathlib import Path
 
+from erspud.experiment.graph.tasks import Task
 from erspud.experiment.storage.cells import blocks
-from erspud.experiment.storage.paths import CHAIN, STORE, Task, stored_blocks
+from erspud.experiment.storage.paths import CHAIN, STORE, stored_blocks
 
 # The summary's column, and the attribute of a loaded Dataset, that names the older revisions in use.
 OLDER = "older_revision"
@@ -25,7 +26,7 @@ _VERSIONED = re.compile(rf"(,trials=\d+)-\d+|{_REVISION.pattern}|@[0-9a-f]{{16}}
 def revisions_in(path: str) -> dict[str, int]:
     """The revisions that a path states, by name, in the order of the stages. Those left out are 1."""
     source = {"applications": "applications", "data": "import"}.get(re.split("[/=]", path)[1], "model")
-    names = (source, "measure" if "/measure=" in path else "method", *CHAIN["score"])
+    names = (source, "measure" if "/measure=" in path else "method", *CHAIN)
     numbers = [int(number) for text in _REVISION.findall(path) for number in text.split(".")]
     return {name: number or 1 for name, number in zip_longest(names, numbers) if name}
 

@@ -2,15 +2,15 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from erspud.errors import InputError
-from erspud.experiment.planning.plugins import import_file, sources, text_behind
 from erspud.experiment.storage.tokens import decode, encode, name_of, title
+from erspud.experiment.userfiles.plugins import import_file, sources, text_behind
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,7 +23,16 @@ class UserFiles:
     folder: Path  # of the experiment file
     paths: dict[str, Path] = field(default_factory=dict)  # by `name@digest`
     shown: dict[str, str] = field(default_factory=dict)  # how results name each; never an absolute path
-    laws: dict[str, str] = field(default_factory=dict)  # the function of each plug-in that is a law
+
+    @classmethod
+    def holding(cls, inputs: Mapping[str, Sequence[str]]) -> "UserFiles":
+        """For a job, which is told the `inputs` of each token."""
+        paths = {name_of(token): Path(given[0]) for token, given in inputs.items()}
+        return cls(next((path.parent for path in paths.values()), Path()), paths)
+
+    def inputs(self, token: str) -> list[str]:
+        """The files behind a token, its own first."""
+        return [str(path.absolute()) for path in sources(self.paths[name_of(token)])]
 
     def add_matrix(self, written: str, options: Mapping[str, Any]) -> str:
         """The token of a matrix file, sought beside the experiment file and then in the working folder."""
@@ -46,8 +55,6 @@ class UserFiles:
         if not path.is_file():
             raise InputError(f"{written}: there is no {path.name} beside the experiment file")
         name = f"{module}.{function}@{_digest(path, function if is_law else '')}"
-        if is_law:
-            self.laws[name] = function
         self.paths[name], self.shown[name] = path, written
         return encode(name, options)
 
@@ -59,8 +66,9 @@ class UserFiles:
     def path(self, token: str) -> Path:
         """The file behind a token, if it still has that content."""
         name, _, digest = name_of(token).rpartition("@")
-        path = self.paths.get(name_of(token))
-        if path is None or not path.is_file() or _digest(path, self.laws.get(name_of(token), "")) != digest:
+        path, function = self.paths[name_of(token)], name.partition(".")[2]
+        laws = ("", function) if path.suffix == ".py" else ("",)
+        if not path.is_file() or digest not in (_digest(path, law) for law in laws):
             raise InputError(f"the file of {name} has changed since this run began; run again")
         return path
 
@@ -97,6 +105,18 @@ class UserFiles:
                 f"{path}: cannot call {function_name} with two arguments and its options: {error}"
             ) from None
         return function
+
+    def guarded(self, token: str) -> Callable[..., Any]:
+        """A law. Unlike a method's, its exception leaves nothing to record, so it fails the job."""
+        function, options = self.function(token), decode(token)[1]
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return function(*arguments, **options)
+            except Exception as error:
+                raise InputError(f"{self.title(token)} raised {type(error).__name__}: {error}") from error
+
+        return call
 
 
 def _digest(path: Path, law: str = "") -> str:

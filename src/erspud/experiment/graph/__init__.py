@@ -1,0 +1,1 @@
+"""How the stages fit together, for the commands that need to know it without Snakemake."""

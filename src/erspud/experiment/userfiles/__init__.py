@@ -1,0 +1,1 @@
+"""The matrices and plug-ins that an experiment names."""
