@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test test-slurm lint install
+.PHONY: run test test-slurm record lint install
 
 run: $(INSTALLED)
 	$(BIN)/erspud run config/demo.yaml
@@ -14,12 +14,16 @@ test: $(INSTALLED)
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest tests/workflow/cluster/on_slurm.py
 
+# After a change of the code: the golden numbers of any new revision, then the fingerprints. See docs/format.md.
+record: $(INSTALLED)
+	ERSPUD_RECORD=1 $(BIN)/pytest tests/experiment/test_golden.py
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
+	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow examples
 
 install: $(INSTALLED)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from erspud.commands import archive, init, recover, report, run, status, verify
+from erspud.commands import archive, clean, init, recover, report, run, status, verify
 from erspud.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(init.init)
 app.command(context_settings={"ignore_unknown_options": True})(run.run)
 app.command()(status.status)
 app.command()(report.report)
+app.command()(clean.clean)
 app.command()(recover.recover)
 app.command()(archive.archive)
 app.command()(verify.verify)

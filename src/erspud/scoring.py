@@ -37,6 +37,13 @@ def relative_error(A_estimate: ArrayLike, A: ArrayLike) -> float:
     return float(np.linalg.norm(_match(estimate, truth)[2]) / np.linalg.norm(truth))
 
 
+def atom_errors(A_estimate: np.ndarray, A: np.ndarray) -> np.ndarray:
+    """The sine of each true atom's angle to the estimated one that it is paired with; 1 if it has none."""
+    scaled = A / np.abs(A).max()
+    lengths = np.linalg.norm(scaled, axis=0)
+    return _match(A_estimate, scaled)[2] / np.where(lengths > 0, lengths, 1.0)
+
+
 def score(
     A: np.ndarray,
     X: np.ndarray | None,
@@ -54,7 +61,8 @@ def score(
     lengths = np.linalg.norm(scaled, axis=0)
     row: dict[str, float | int | str] = {
         "error": float(np.linalg.norm(residuals) / np.linalg.norm(lengths)),
-        "worst_atom_error": float(np.max(residuals / np.where(lengths > 0, lengths, 1.0))),
+        "worst_atom_error": float(atom_errors(factors.A, A).max()),
+        "surplus_atoms": max(factors.A.shape[1] - A.shape[1], 0),
     }
     if X is None:
         return row | {"diagnosis": ""}

@@ -1,6 +1,6 @@
 """Numbers may change only together with a revision, or stored results would pass as current.
 
-After raising a revision, record its numbers with `ERSPUD_RECORD=1 pytest tests/experiment/test_golden.py`.
+After any change of the code, `make record` records the numbers of new revisions, and then the fingerprints.
 That never replaces the numbers of an existing revision; to redo an unreleased one, delete its entry first.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from erspud.experiment.fingerprints.package import RECORD, fingerprints
 from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.storage import store
@@ -43,7 +44,7 @@ def weighted(array):
 
 
 def check(name, path, numbers, rel=1e-6):
-    revisions = ".".join(re.findall(r"rev=([\d.]+)", path))
+    revisions = ".".join(re.findall(r"rev=([\d.]+)", re.sub(r"~\w+", "", path)))
     golden = json.loads(GOLDEN.read_text()) if GOLDEN.exists() else {}
     if os.environ.get("ERSPUD_RECORD") and golden.get(name, [None])[0] != revisions:
         golden[name] = [revisions, numbers]
@@ -114,7 +115,9 @@ def test_solve_greedy_and_score_where_recovery_is_not_exact(cell, tmp_path, requ
     found, recovery = (store.read(tmp_path / task.files[stage]) for stage in ("candidates", "recovery"))
     check(f"solve {name}", task.files["candidates"], found["nonzeros"][0, :12].tolist())
     check(f"greedy {name}", task.files["recovery"], [weighted(recovery["A"]), recovery["status"][0]])
-    scores = [score[key].item() for key in sorted(score.variables.keys() - store.TIMINGS)]
+    scores = [
+        each for key in sorted(score.variables.keys() - store.TIMINGS) for each in score[key].ravel().tolist()
+    ]
     check(f"score {name}", task.files["score"], scores)
 
 
@@ -128,3 +131,10 @@ def test_measure(measure, tmp_path):
         [found[name].item() for name in MEASURES[measure].outputs],
         rel=1e-3,
     )
+
+
+def test_the_code_is_as_recorded(request):
+    """This comes last: a fingerprint is recorded only once all the numbers above have been found to hold."""
+    if os.environ.get("ERSPUD_RECORD") and not request.session.testsfailed:
+        RECORD.write_text(json.dumps(fingerprints(), indent=1) + "\n")
+    assert json.loads(RECORD.read_text()) == fingerprints(), "the code has changed: run `make record`"

@@ -175,12 +175,14 @@ def test_plugin_is_run_only_when_checked_and_its_options_must_fit(read, tmp_path
     ("edited", "resamples"), [("'fit'", False), ("'draw'", True), ("'used'", True), ("'constant'", True)]
 )
 def test_editing_a_method_keeps_the_law_in_the_same_file(read, tmp_path, edited, resamples):
-    source = "C = 'constant'\ndef used(): 'used'\ndef draw(rng, size): used('draw')\ndef fit(Y, rng): 'fit'\n"
+    source = (
+        "C = 'constant'\ndef used(): C, 'used'\ndef draw(rng, size): used('draw')\ndef fit(Y, rng): ['fit']\n"
+    )
     entries = []
     for text in (source, source.replace(edited, "'edited text'")):
         (tmp_path / "both.py").write_text(text)
         entries += read("grid: {n: 5, k: 1, p: 9, values: 'both:draw'}\nmethods: 'both:fit'").entries
-    assert entries[0].methods != entries[1].methods
+    assert (entries[0].methods != entries[1].methods) == (edited == "'fit'")
     assert (entries[0].cell != entries[1].cell) == resamples
 
 

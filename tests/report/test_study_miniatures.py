@@ -135,7 +135,7 @@ def test_overcomplete(tmp_path):
     )
     assert list(summary.query("method == 'auto'")["success"]) == [1, 0, 1, 0]
     assert "auto succeeds in 2 of 4 trials, and in most trials of 2 of 4 cells" in text
-    assert "auto returned exactly m atoms in 2 of its 2 successful trials" in text
+    assert "auto returned more than m atoms in 0 of its" in text
 
 
 def test_robustness(tmp_path):

@@ -43,12 +43,12 @@ class Project:
             **options,
         )
 
-    def command(self, *arguments, succeeds=True, **options):
+    def command(self, *arguments, succeeds=True, traceback=False, **options):
         """What the command printed."""
         process = self.start(*arguments, **options)
         output = process.communicate(timeout=900)[0]
         assert (process.returncode == 0) == succeeds, output
-        assert "Traceback" not in output, output
+        assert ("Traceback" in output) == traceback, output
         return output
 
     def run(self, *flags, **options):

@@ -114,7 +114,7 @@ def test_damaged_file_is_named_and_deleting_it_mends_the_run(finished, undisturb
     expected = f"erspud: {path.relative_to(finished.folder)} is damaged; delete that file and run again"
     assert finished.output.splitlines()[-1] == expected
     path.unlink()
-    assert finished.run()["score"] == 1
+    assert finished.run()[path.stem] == 1
     pd.testing.assert_frame_equal(finished.numbers(), undisturbed.numbers())
 
 
@@ -138,15 +138,3 @@ def test_moved_folder_with_shuffled_times_redoes_nothing(finished):
     assert finished.run("--results", "moved here") == {}
     assert "Nothing to be done" in finished.output
     assert erspud.load(finished.folder / "e.yaml", "score", finished.results, theta=0.2)["error"].max() < 1e-9
-
-
-def test_forced_solve_that_was_cut_short_still_reaches_the_summary(project):
-    source = "import numpy as np\ndef fit(Y, rng):\n    return np.load('answer.npy')"
-    (project.folder / "mine.py").write_text(source)
-    project.configure(grid={"n": 5, "theta": 0.2, "p": 40, "dictionary": "identity"}, methods=["mine:fit"])
-    np.save(project.folder / "answer.npy", np.tri(5))
-    project.run()
-    np.save(project.folder / "answer.npy", np.eye(5))
-    assert project.run("--forcerun", "solve", "--until", "solve") == {"candidates": 1}
-    assert project.run() == {"recovery": 1, "score": 1, "summary": 1}
-    assert project.summary()["success"].tolist() == [1, 1]

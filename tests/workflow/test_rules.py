@@ -1,6 +1,5 @@
 """The rules are the graph: what they list is what a job reads, and their commands run by hand."""
 
-import json
 import re
 import shlex
 import shutil
@@ -21,6 +20,9 @@ SNAKEMAKE = [Path(sys.executable).with_name("snakemake")]
 PLUGINS = """
 def fit(Y, rng): ...
 def draw(rng, size): ...
+def corrupt(rng, Y): ...
+def choose(Y, W): ...
+def grade(A, X, A_found, X_found): ...
 """
 
 NEW_STAGE = """
@@ -41,7 +43,7 @@ class Norm(Stage):
 NEW_RULE = """
 rule norm:
     input: Y=Y_FILE
-    output: sweep.cells + "/{y_folder}/norm.nc"
+    output: sweep.pattern("{y_folder}/norm.nc")
     params: erspud=sweep.command
     shell: "{params.erspud} norm --Y {input.Y:q} --output {output:q}"
 """
@@ -58,9 +60,18 @@ def test_each_rule_lists_exactly_the_files_that_its_stage_reads(project):
     np.save(project.folder / "Y.npy", erspud.sample(5, 0.3, 40)[2])
     patches = {"train": "brick", "test": "camera", "methods": [], "denoising": 20}
     project.configure(
-        grid={"n": 5, "k": 1, "p": 200, "values": "mine:draw", "dictionary": "A.npy", "measures": "suprema"},
+        grid={
+            "n": 5,
+            "k": 1,
+            "p": 200,
+            "values": "mine:draw",
+            "dictionary": "A.npy",
+            "measures": "suprema",
+            "corruption": ["none", "mine:corrupt"],
+        },
         data={"path": "Y.npy", "truth": "A.npy"},
-        methods=["all-pairs", "mine:fit"],
+        methods=["all-pairs", "mine:fit", {"name": "siv", "greedy": "mine:choose"}],
+        scores="mine:grade",
         applications={"patches": patches, "separation": {"photographs": ["brick", "camera"]}},
     )
     files, seen = read_experiment(project.folder / "e.yaml").files, set()
@@ -108,8 +119,7 @@ def test_a_new_stage_needs_only_its_file_and_its_rule(finished, clone):
 def test_snakemake_finds_no_fault_in_the_rules(project):
     """Except that they name no environment of their own: they run in Snakemake's, which has erspud."""
     shutil.copytree(ROOT / "workflow", project.folder / "workflow")
-    flags = ("--lint", "json", "--configfile", "e.yaml")
+    flags = ("--lint", "text", "--configfile", "e.yaml")
     printed = project.command(*flags, program=SNAKEMAKE, succeeds=False)
-    found = json.JSONDecoder().raw_decode(printed, printed.index("{\n"))[0]
-    titles = {lint["title"] for items in found.values() for item in items for lint in item["lints"]}
+    titles = set(re.findall(r"^    \* (.*):$", printed, re.MULTILINE))
     assert titles == {"Specify a conda environment or container for each rule."}

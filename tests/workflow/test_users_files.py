@@ -34,7 +34,7 @@ def test_plugins_are_scored_and_an_edit_reruns_them_alone(project):
         grid={"n": 5, "theta": 0.2, "p": 100, "dictionary": "identity", "values": "laws:draw"},
         methods=[ours, "mine:crash", "mine:nan", "mine:misshapen", "all-pairs"],
     )
-    project.run()
+    project.run(succeeds=False, traceback=True)
     summary = project.summary().set_index("method")
     assert summary["success"].to_dict() == {
         "'=ours": 1,
@@ -52,7 +52,12 @@ def test_plugins_are_scored_and_an_edit_reruns_them_alone(project):
 
     (project.folder / "helper.py").write_text("SCALE = 2")
     assert "because mine.py has changed" in project.command("status", "e.yaml")
-    assert project.run() == {"candidates": 4, "recovery": 4, "score": 4, "summary": 1}
+    assert project.run(succeeds=False, traceback=True) == {
+        "candidates": 1,
+        "recovery": 1,
+        "score": 1,
+        "summary": 1,
+    }
 
 
 def test_import_error_stops_the_run_before_any_job(project):

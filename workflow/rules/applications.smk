@@ -1,8 +1,8 @@
 # The stages on photographs.
 
-SEPARATION = sweep.cells + "/applications/{mixture_folder}/separation.nc"
-DICTIONARY = sweep.cells + "/applications/{learner_folder}/dictionary.nc"
-RESTORATION = sweep.cells + "/applications/{learner_folder}/photograph={photograph_case}/restoration.nc"
+SEPARATION = sweep.pattern("applications/{mixture_folder}/separation.nc")
+DICTIONARY = sweep.pattern("applications/{learner_folder}/dictionary.nc")
+RESTORATION = sweep.pattern("applications/{learner_folder}/photograph={photograph_case}/restoration.nc")
 
 
 rule separate:

@@ -1,17 +1,20 @@
 # A job takes all of its settings from its output's path. Later stages have priority, so cells finish one by one.
 # `jobs.optional` gives an input that only some jobs have, such as the file of a plug-in.
+# In a pattern, <greedy> stands for the revisions of the stages up to that one.
 
-X_FILE = sweep.cells + "/{sampled_block}/X.nc"
-A_FILE = sweep.cells + "/{sampled_block}/A.nc"
-FORMED_Y = sweep.cells + "/{sampled_block}/noise={noise_level}/Y.nc"
-IMPORTED_Y = sweep.cells + "/{data_block}/Y.nc"
-Y_FILE = sweep.cells + "/{y_folder}/Y.nc"
-METHOD = sweep.cells + "/{y_folder}/method={method_name}"
-SHARD = METHOD + revisions("solve") + "/shard-{shard_index}-of-{shard_count}.nc"
-CANDIDATES = METHOD + revisions("solve") + "/candidates.nc"
-RECOVERY = METHOD + revisions("greedy") + "/recovery.nc"
-SCORE = METHOD + revisions("score") + "{truth_folder}/score.nc"
-MEASURE = sweep.cells + "/{sampled_block}/measure={measure_name}/measure.nc"
+X_FILE = sweep.pattern("{sampled_block}/X.nc")
+A_FILE = sweep.pattern("{sampled_block}/A.nc")
+FORMED_Y = sweep.pattern("{sampled_block}/noise={noise_level}/Y.nc")
+IMPORTED_Y = sweep.pattern("{data_block}/Y.nc")
+Y_FILE = sweep.pattern("{y_folder}/Y.nc")
+SHARD = sweep.pattern("{y_folder}/method={method_name}<solve>/shard-{shard_index}-of-{shard_count}.nc")
+CANDIDATES = sweep.pattern("{y_folder}/method={method_name}<solve>/candidates.nc")
+RECOVERY = sweep.pattern("{y_folder}/method={method_name}<greedy>{greedy_folder}/recovery.nc")
+SCORE = sweep.pattern("{y_folder}/method={method_name}<score>{greedy_folder}{truth_folder}/score.nc")
+GRADE = sweep.pattern(
+    "{y_folder}/method={method_name}<score>{greedy_folder}{truth_folder}/score={score_name}/grade.nc"
+)
+MEASURE = sweep.pattern("{sampled_block}/measure={measure_name}/measure.nc")
 
 
 resource_scopes:
@@ -24,6 +27,7 @@ wildcard_constraints:
     y_folder=r"[^/]+/seed=[^/]+(/noise=[^/]+)?",
     method_name=r"[^/]+,rev=[^./]+",
     truth_folder=r"(/truth=[^/]+)?",
+    greedy_folder=r"(/greedy=[^/]+)?",
 
 
 rule sample_x:
@@ -67,6 +71,7 @@ rule form_y:
     input:
         X=X_FILE,
         A=A_FILE,
+        corruption=jobs.optional(FORMED_Y, "corruption"),
     output:
         FORMED_Y,
     log:
@@ -79,7 +84,8 @@ rule form_y:
     params:
         erspud=sweep.command,
     shell:
-        "{params.erspud} form_y --X {input.X:q} --A {input.A:q} --output {output:q} --log {log:q}"
+        "{params.erspud} form_y --X {input.X:q} --A {input.A:q} --corruption {input.corruption:q} "
+        "--output {output:q} --log {log:q}"
 
 
 rule import_y:
@@ -148,6 +154,7 @@ rule greedy:
     input:
         Y=Y_FILE,
         candidates=CANDIDATES,
+        greedy=jobs.optional(RECOVERY, "greedy"),
     output:
         RECOVERY,
     log:
@@ -160,8 +167,8 @@ rule greedy:
     params:
         erspud=sweep.command,
     shell:
-        "{params.erspud} greedy --Y {input.Y:q} --candidates {input.candidates:q} --threads {threads} "
-        "--output {output:q} --log {log:q}"
+        "{params.erspud} greedy --Y {input.Y:q} --candidates {input.candidates:q} --greedy {input.greedy:q} "
+        "--threads {threads} --output {output:q} --log {log:q}"
 
 
 rule score:
@@ -187,6 +194,30 @@ rule score:
     shell:
         "{params.erspud} score --X {input.X:q} --A {input.A:q} --truth {input.truth:q} --Y {input.Y:q} "
         "--candidates {input.candidates:q} --recovery {input.recovery:q} --output {output:q} --log {log:q}"
+
+
+rule grade:
+    """Apply one of the user's scores."""
+    input:
+        X=jobs.optional(GRADE, "X"),
+        A=jobs.optional(GRADE, "A"),
+        truth=jobs.optional(GRADE, "truth"),
+        recovery=RECOVERY,
+        score=jobs.optional(GRADE, "score"),
+    output:
+        GRADE,
+    log:
+        jobs.log(GRADE),
+    priority: 5
+    group:
+        jobs.batch(GRADE)
+    resources:
+        **jobs.resources(GRADE),
+    params:
+        erspud=sweep.command,
+    shell:
+        "{params.erspud} grade --X {input.X:q} --A {input.A:q} --truth {input.truth:q} "
+        "--recovery {input.recovery:q} --score {input.score:q} --output {output:q} --log {log:q}"
 
 
 rule measure:

@@ -24,7 +24,7 @@ def archive(
     """Pack a finished experiment, its inputs and the code into one zip that can be cited and verified."""
     from erspud.experiment.planning.plan import read_experiment
 
-    experiment = read_experiment(config)
+    experiment = read_experiment(config, results=results)
     output = output or Path(f"{experiment.name}{'-slim' if slim else ''}.zip")
     if output.is_dir() or output.suffix.lower() != ".zip":
         raise InputError(f"the output must be a file whose name ends in .zip, not {output}")

@@ -10,4 +10,4 @@ def status(config: Config, cell: Selection = None, results: Results = Path("resu
     from erspud.experiment.planning.plan import read_experiment
     from erspud.experiment.survey import describe
 
-    print(describe(read_experiment(config).select(cell), results))
+    print(describe(read_experiment(config, results=results).select(cell), results, cell is None))

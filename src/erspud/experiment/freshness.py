@@ -16,7 +16,7 @@ from typing import Any
 
 from erspud.experiment.graph.tasks import Chain
 from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.stages import SAMPLING
+from erspud.experiment.stages import Stage
 from erspud.experiment.stages.solve import Solve
 from erspud.experiment.storage import store
 
@@ -46,9 +46,32 @@ class Inventory:
         self._attributes: dict[str, dict[str, Any]] = {}
 
     def holes(self) -> Iterator[str]:
-        """What was deleted from under a stored result."""
-        finished = (task for task in self.tasks if all(path in self.times for path in task.results))
-        return (path for task in finished for path in task.files.values() if path not in self.times)
+        """What was deleted from under a stored result, and takes a job of Snakemake's to make again."""
+        finished = (task for task in self.tasks if any(path in self.times for path in task.results))
+        absent = (path for task in finished for path in task.files.values() if path not in self.times)
+        return (path for path in absent if not self.stages[path].seeded)
+
+    def restorable(self) -> list[Stage]:
+        """Each deleted X, A and Y that a stored file was made from."""
+        needed: set[str] = set()
+        for path, stage in reversed(self.stages.items()):
+            if path in self.times or path in needed:
+                needed.update(stage.inputs.values())
+        return [
+            each
+            for path, each in self.stages.items()
+            if each.seeded and path in needed and path not in self.times
+        ]
+
+    @cached_property
+    def pending(self) -> dict[str, Stage]:
+        """All that a run would make."""
+        found: dict[str, Stage] = {}
+        for path, stage in self.stages.items():
+            follows = any(each in found and not found[each].seeded for each in stage.inputs.values())
+            if follows or path not in self.times or path in self.outdated:
+                found[path] = stage
+        return found
 
     @property
     def solves(self) -> list[Solve]:
@@ -90,8 +113,9 @@ class Inventory:
         newer = [source for source in inputs if self.times[source] > self.times[path]]
         for source in newer:
             self._read(source)  # refuses a damaged file
-        # What the seed gives back may differ in its rounding, which is no reason to solve again.
-        if all(self.stages[source].part == SAMPLING for source in newer):
+        # What the seed gives back may differ in its rounding, which is no reason to solve again. A plug-in
+        # may ignore the seed, so whatever came from a file of the user's is compared.
+        if all(self.stages[source].seeded and "@" not in source for source in newer):
             return False
         made_from = self._read(path)["input_digest"]
         return made_from != store.joint_digest(self._read(source)["digest"] for source in inputs)
@@ -115,7 +139,7 @@ def summary_is_current(experiment: Experiment, inventory: Inventory) -> bool:
     manifest = read_manifest(results / experiment.name)
     if not manifest.get("complete") or manifest["settings_digest"] != settings_digest(experiment, sources):
         return False
-    if not all(source in times for source in sources):
+    if not all(source in times and source not in inventory.outdated for source in sources):
         return False
     made = min(file_times(results / experiment.name, SUMMARY_FILES).values())
     is_newest = max(times[source] for source in sources) <= made

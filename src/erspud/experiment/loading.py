@@ -1,6 +1,7 @@
 """`erspud.load`: one cell's stage as a Dataset."""
 
 import warnings
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import xarray
 
 from erspud.errors import InputError
+from erspud.experiment.freshness import Inventory
 from erspud.experiment.graph.tasks import Task, file_of
 from erspud.experiment.graph.versions import OLDER, Versions, older_revisions
 from erspud.experiment.planning.plan import read_experiment
@@ -26,7 +28,8 @@ def load(
     config
         The experiment file.
     stage
-        `X`, `A`, `Y`, `candidates`, `recovery`, `score` or `measure`, or the rule that writes it.
+        `X`, `A`, `Y`, `candidates`, `recovery`, `score`, `grade` (the user's scores) or `measure`,
+        or the rule that writes it.
     results
         The results folder: by default `results` here or, if there is none, beside the experiment file.
     **cell
@@ -38,27 +41,32 @@ def load(
     stage = file_of(stage)
     if results is None:
         results = "results" if Path("results").is_dir() else Path(config).parent / "results"
-    experiment = read_experiment(config).select(cell)
-    distinct: dict[str, tuple[str, list[Task]]] = {
-        tasks[0].files[stage]: (method.label, tasks)
-        for _, method, tasks in experiment.chains(results)
-        if stage in tasks[0].files
-    }
+    experiment = read_experiment(config, results=Path(results)).select(cell)
+    distinct: dict[tuple[str, ...], tuple[dict[str, Any], list[Task]]] = {}
+    for entry, method, chain in experiment.chains(results):
+        varied = {each.name: each.value for each in (*entry.varied, *method.varied)}
+        if paths := tuple(each.path for each in chain[0].stages.values() if each.file == stage):
+            distinct[paths] = (entry.cell._asdict() | {"method": method.label} | varied, chain)
     if not distinct:
         raise InputError(f"the matching cells have no stage {stage}")
     if len(distinct) > 1:
-        axes = zip(*((*tasks[0].cell, label) for label, tasks in distinct.values()), strict=True)
-        names = (*experiment.entries[0].cell._fields, "method")
-        open_axes = [name for name, values in zip(names, axes, strict=True) if len(set(values)) > 1]
+        places = [place for place, _ in distinct.values()]
+        names = dict.fromkeys(name for place in places for name in place)
+        open_axes = [name for name in names if len({place.get(name) for place in places}) > 1]
         raise InputError(f"{len(distinct)} results match; also give {', '.join(open_axes)}")
     ((_, current),) = distinct.values()
     tasks = Versions(results).tasks(current, experiment.settings.trials, stage)
-    for task in tasks:
-        if not Path(results, task.files[stage]).exists():
-            absent = Path(results, task.current.files[stage])
-            raise InputError(f"{absent} is not computed yet; run `erspud run {config}` first")
-    records = [store.read(Path(results, task.files[stage])) for task in tasks]
-    dataset = _join(records).isel(trial=slice(experiment.settings.trials))
+    keys = [key for key, each in current[0].stages.items() if each.file == stage]
+    outdated = Inventory(Path(results), tasks).outdated if not current[0].stages[stage].seeded else ()
+    for task, key in product(tasks, keys):
+        if task.files[key] in outdated or not Path(results, task.files[key]).exists():
+            state = "is stale" if task.files[key] in outdated else "is not computed yet"
+            raise InputError(
+                f"{Path(results, task.current.files[key])} {state}; run `erspud run {config}` first"
+            )
+    dataset, *others = (_join([store.read(Path(results, task.files[key])) for task in tasks]) for key in keys)
+    dataset = dataset.assign({name: each[name] for each in others for name in each.data_vars})
+    dataset = dataset.isel(trial=slice(experiment.settings.trials))
     if older := older_revisions({current[0].files[stage]: tasks[0].files[stage]}):
         message = f"these results are of an older revision: {older}; `erspud run {config}` computes them anew"
         warnings.warn(message, stacklevel=2)

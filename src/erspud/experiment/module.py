@@ -36,7 +36,7 @@ def stage_files(
     runs = [sweep for sweep in Sweep.known if sweep.asked.file.resolve() == Path(config).resolve()]
     runs = [sweep for sweep in runs if results is None or sweep.results == Path(results)]
     folder = runs[-1].results if runs else Path(results or "results")
-    experiment = runs[-1].whole if runs else read_experiment(config)
+    experiment = runs[-1].whole if runs else read_experiment(config, results=folder)
     stages = (each for *_, task in experiment.select(cell).tasks(folder) for each in task.stages.values())
     if paths := dict.fromkeys(each.path for each in stages if each.file == file):
         return [str(folder / path) for path in paths]

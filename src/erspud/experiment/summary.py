@@ -3,21 +3,23 @@
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from erspud.errors import InputError
 from erspud.experiment.freshness import MANIFEST, REPORT, results_digest, settings_digest
 from erspud.experiment.graph.versions import OLDER, Versions, older_revisions
 from erspud.experiment.planning import applications
-from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.planning.settings import Settings
+from erspud.experiment.planning.choices import Method
+from erspud.experiment.planning.plan import Entry, Experiment
+from erspud.experiment.planning.settings import check_settings
 from erspud.experiment.storage import store
 from erspud.experiment.storage.revisions import FORMAT_VERSION
-from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES
+from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES, MODEL_AXES
 
 if TYPE_CHECKING:
     from erspud.report.sections import Section
@@ -26,43 +28,94 @@ _FIRST = ["n", "m", "theta", "k", "p", "values", "dictionary", *CORRUPTION_AXES,
 _FIRST += ["error", "oracle_error", "success", "seconds"]
 _TEXTS = ["status", "diagnosis", "failure", "processor"]
 _MACHINE = ["threads", "processor"]
-_WHOLE = ["m", "k", "success", "atoms", "threads"]
+_WHOLE = ["m", "k", "success", "atoms", "surplus_atoms", "threads"]
 
 
-def collect(experiment: Experiment, versions: Versions) -> pd.DataFrame:
-    """The summary of whatever is stored. Trials that are not have `missing` set and no numbers."""
-    blocks, counts = [], []
+def collect(experiment: Experiment, versions: Versions, outdated: Container[str] = ()) -> pd.DataFrame:
+    """The summary of what is stored and not `outdated`. Other trials are `missing`, with no numbers."""
+    blocks, counts, options = [], [], experiment.varied
     trials: list[int] = []
     found: dict[str, list[tuple[int, np.ndarray]]] = defaultdict(list)
     for entry, method, task in experiment.stored_tasks(versions):
-        cell, paths = entry.cell, [versions.results / path for path in task.results]
-        block: dict[str, Any] = cell._asdict() | {"method": method.label}
-        block["missing"] = not (versions.results / task.result).exists()
-        block |= {axis: experiment.files.title(block[axis]) for axis in ("values", "dictionary", "data")}
-        block |= {f"{axis}_formula": entry.formulas.get(axis, "") for axis in FORMULA_AXES}
-        block |= dict.fromkeys(DAMAGE_AXES if cell.data else ())
+        paths = [path for path in task.results if path not in outdated and (versions.results / path).exists()]
+        block = _axes(experiment, entry, method) | {"missing": task.result not in paths}
         block[OLDER] = "" if block["missing"] else older_revisions({task.current.result: task.result})
         wanted = task.trials[: experiment.settings.trials - task.trials.start]
-        if not block["missing"]:
-            for record in map(store.read, filter(Path.exists, paths)):
-                block |= {key: record.attributes[key] for key in _MACHINE if key in record.attributes}
-                for name, (_, array) in record.variables.items():
-                    found[name].append((len(trials), array[: len(wanted)]))
+        taken = set(options)
+        for path in [] if block["missing"] else paths:
+            record = store.read(versions.results / path)
+            block |= {key: record.attributes[key] for key in _MACHINE if key in record.attributes}
+            if twice := taken & record.variables.keys() - {"trial"}:
+                raise InputError(f"scores: {min(twice)!r} names two columns of the summary; rename one")
+            taken |= record.variables.keys()
+            for name, array in _by_trial(record, experiment.settings.tolerance_of(method.label)).items():
+                found[name].append((len(trials), array[: len(wanted)]))
         blocks.append(block)
         counts.append(len(wanted))
         trials.extend(wanted)
+    for name in options:
+        is_text = any(isinstance(block.get(name), str | bool) for block in blocks)
+        for block in blocks:
+            block[name] = str(block.get(name, "")) if is_text else float(block.get(name, np.nan))
+            block.setdefault(f"{name}_formula", "")
     summary = pd.DataFrame(blocks).iloc[np.repeat(range(len(blocks)), counts)].reset_index(drop=True)
     scores = {name: _column(pieces, len(trials)) for name, pieces in found.items()}
     summary = summary.assign(**scores | {"trial": trials})
     summary = summary.reindex(columns=list(dict.fromkeys([*_FIRST, *summary.columns, *_TEXTS, *_WHOLE])))
     summary = summary.astype(dict.fromkeys(["m", "theta", "k", *CORRUPTION_AXES], float))
     summary[_TEXTS] = summary[_TEXTS].astype(object).fillna("").astype(str)
-    success = (summary["error"] <= experiment.settings.tolerance) & (summary["failure"] == "")
+    tolerances = summary["method"].map(experiment.settings.tolerance_of)
+    has_surplus = summary["surplus_atoms"] > 0
+    success = (summary["error"] <= tolerances) & (summary["failure"] == "") & ~has_surplus
     summary["success"] = success.astype(float).where(summary["error"].notna())
     return summary
 
 
-def write_summary(experiment: Experiment, results: Path, versions: Versions | None = None) -> pd.DataFrame:
+def _axes(experiment: Experiment, entry: Entry, method: Method) -> dict[str, Any]:
+    axes: dict[str, Any] = entry.cell._asdict() | {"method": method.label}
+    own_columns = [each.name for each in entry.varied]
+    axes |= {axis: experiment.files.title(axes[axis], own_columns) for axis in (*MODEL_AXES, "data")}
+    axes |= {f"{axis}_formula": entry.formulas.get(axis, "") for axis in FORMULA_AXES}
+    for each in (*entry.varied, *method.varied):
+        axes |= {each.name: each.value, f"{each.name}_formula": each.formula}
+    return axes | dict.fromkeys(DAMAGE_AXES if entry.cell.data else ())
+
+
+def _by_trial(record: store.Record, tolerance: float) -> dict[str, np.ndarray]:
+    """The share of atoms recovered is worked out here, so that a new tolerance redoes no score."""
+    arrays = {name: array for name, (_, array) in record.variables.items() if array.ndim == 1}
+    if "atom_errors" in record.variables:
+        errors = record["atom_errors"]
+        arrays["atoms_recovered"] = (errors <= tolerance).sum(axis=1) / np.maximum(
+            errors.shape[1], record["atoms"]
+        )
+    return arrays
+
+
+def plugin_warnings(summary: pd.DataFrame) -> Iterator[tuple[str, bool]]:
+    """What went wrong in the user's methods and Greedys, each with whether it spoilt every trial."""
+    rows = summary[~summary["missing"]].reindex(columns=["method", "success", "traceback", "pruned"])
+    for label, own in rows.groupby("method", sort=False):
+        if traces := [trace for trace in own["traceback"].dropna() if trace]:
+            count = f"{len(traces):,} of {len(own):,} trials"
+            yield (
+                f"{label} raised an exception in {count}. The first:\n{traces[0].rstrip()}",
+                len(traces) == len(own),
+            )
+        if short := ((own["pruned"] == 1) & (own["success"] != 1)).sum():
+            yield (
+                (
+                    f"{label} did not succeed in {short:,} trials where its Greedy saw only the "
+                    "sparsest candidates. "
+                    "Too few may have been kept for it: raise the method's `keep`, or set `keep: all`."
+                ),
+                False,
+            )
+
+
+def write_summary(
+    experiment: Experiment, results: Path, versions: Versions | None = None, outdated: Container[str] = ()
+) -> pd.DataFrame:
     """Write summary.nc, summary.csv, thresholds.csv and, last, the manifest that vouches for them."""
     from erspud.experiment.thresholds import thresholds
 
@@ -73,21 +126,29 @@ def write_summary(experiment: Experiment, results: Path, versions: Versions | No
     sources = list(dict.fromkeys([*sources, *versions.files(experiment.application_files).values()]))
     digests = {"settings_digest": settings_digest(experiment, sources)}
     digests["results_digest"] = results_digest(results, sources)
-    summary = collect(experiment, versions)
-    for outdated in (MANIFEST, REPORT):
-        (folder / outdated).unlink(missing_ok=True)
+    summary = collect(experiment, versions, outdated)
+    for earlier in (MANIFEST, REPORT):
+        (folder / earlier).unlink(missing_ok=True)
     arrays = {
         name: column.to_numpy(np.int8 if name == "missing" else None) for name, column in summary.items()
     }
-    attributes = {key: settings[key] for key in ("name", "seed", "trials", "tolerance")}
+    attributes = {key: settings[key] for key in ("name", "seed", "trials")}
+    attributes["tolerance"] = experiment.settings.tolerance_of("default")
     attributes |= {"settings": json.dumps(settings), "input_digest": digests["results_digest"]}
     store.write(
         folder / "summary.nc", {str(name): (("row",), array) for name, array in arrays.items()}, attributes
     )
-    _write_csv(summary.astype(dict.fromkeys(_WHOLE, "Int64")), folder / "summary.csv")
+    table = summary.drop(columns="traceback", errors="ignore")
+    _write_csv(table.astype(dict.fromkeys(_WHOLE, "Int64")), folder / "summary.csv")
     _write_csv(thresholds(summary), folder / "thresholds.csv")
     complete = not (summary["missing"] | (summary[OLDER] != "")).any()
-    manifest = {"format_version": FORMAT_VERSION, "complete": complete, **digests}
+    complete = complete and all((results / source).exists() for source in sources)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "complete": complete,
+        "file": experiment.file_from(results),
+        **digests,
+    }
     with store.replacing(folder / MANIFEST) as temporary:
         temporary.write_text(json.dumps(manifest | {"settings": settings}, indent=1), encoding="utf-8")
     return summary
@@ -101,7 +162,7 @@ def read_summary(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 
 def draw_report(folder: Path) -> list[str]:
-    """Write the figures and the page. Returns its notes on results of older revisions, if it used any."""
+    """Write the figures and the page. Returns its notes on plug-ins and on results of older revisions."""
     from erspud.experiment.thresholds import thresholds
     from erspud.report.page import write_report
 
@@ -109,10 +170,13 @@ def draw_report(folder: Path) -> list[str]:
     # Drawn aside and moved in, the page last, so that a report which exists is whole.
     draft = folder / ".draft"
     shutil.rmtree(draft, ignore_errors=True)
-    labels = dict(applications.files(Settings.model_validate(settings))) if "applications" in settings else {}
+    labels = (
+        dict(applications.files(check_settings(settings, folder.name))) if "applications" in settings else {}
+    )
     used = Versions(folder.parent).files(labels)
     used = {path: stored for path, stored in used.items() if (folder.parent / stored).exists()}
     notes = [
+        *(text for text, _ in plugin_warnings(summary)),
         *_older_note("trials", summary.get(OLDER, [])),
         *_older_note("files of the applications", (older_revisions({k: v}) for k, v in used.items())),
     ]

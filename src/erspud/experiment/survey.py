@@ -4,34 +4,39 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from rich.filesize import decimal
 
-from erspud.experiment.freshness import Inventory, file_times
+from erspud.experiment.freshness import REPORT, Inventory, file_times, read_manifest, summary_is_current
 from erspud.experiment.graph.versions import Versions, revisions_in
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.storage.cells import Cell
+from erspud.experiment.userfiles.files import UserFiles
 
 _EXAMPLES = 5
 
 
-def describe(experiment: Experiment, results: Path) -> str:
-    """The text that `erspud status` prints."""
+def describe(experiment: Experiment, results: Path, is_whole: bool = True) -> str:
+    """The text that `erspud status` prints, of a whole experiment or of a selection from it."""
     planned = list(experiment.tasks(results))
-    inventory = Inventory(results, experiment.chains_of_files(results))
-    stored = inventory.times
+    inventory = Inventory(results, experiment.chains_of_files(results, is_whole))
+    stored, pending = inventory.times, inventory.pending
     versions = Versions(results)
     stale: dict[Cell, set[str]] = defaultdict(set)
     unfinished: dict[Cell, dict[str, None]] = defaultdict(dict)
     for _, method, task in planned:
-        absent = [path for path in task.files.values() if path not in stored]
-        if absent:
+        if any(path in pending and not pending[path].seeded for path in task.files.values()):
             unfinished[task.cell][method.label] = None
-        if task.result in absent:
-            causes = (_why(task.result, older) for older in versions.of(task.result))
-            if cause := next(filter(None, causes), ""):
+        for path in task.results:
+            if path in inventory.outdated:
+                stale[task.cell].add("a file that it was made from has been redone, with another outcome")
+            elif path not in stored and (
+                cause := next(filter(None, map(partial(_why, experiment.files, path), versions.of(path))), "")
+            ):
                 stale[task.cell].add(cause)
     missing = [cell for cell in unfinished if cell not in stale]
     cells = len(experiment.entries)
@@ -48,18 +53,32 @@ def describe(experiment: Experiment, results: Path) -> str:
             f"    {experiment.describe(cell)}: {', '.join(unfinished[cell])}" for cell in group[:_EXAMPLES]
         ]
         lines += [f"    and {len(group) - _EXAMPLES:,} more"] * (len(group) > _EXAMPLES)
-    if applications := experiment.application_files:
+    if applications := is_whole and experiment.application_files:
         finished = stored.keys() & applications
         older = file_times(results, (v for k, v in versions.files(applications).items() if k not in finished))
         note = f", and {len(older):,} are stale" if older else ""
         lines.append(f"applications: {len(finished):,} of {len(applications):,} files are done{note}")
-    left = estimate(inventory, os.cpu_count())
-    return "\n".join([*lines, left or "Nothing is left to compute."])
+    if drawn := inventory.restorable():
+        lines.append(f"A run draws {len(drawn):,} deleted X, A and Y again, and solves nothing for that.")
+    lines.append(estimate(inventory, os.cpu_count()) or "Nothing is left to compute.")
+    return "\n".join([*lines, *(_on_the_report(experiment, inventory) if is_whole else ())])
+
+
+def _on_the_report(experiment: Experiment, inventory: Inventory) -> Iterator[str]:
+    folder = inventory.results / experiment.name
+    if summary_is_current(experiment, inventory) and (folder / REPORT).exists():
+        return
+    owner = read_manifest(folder).get("file")
+    if owner and owner != experiment.file_from(inventory.results):
+        other = os.path.relpath(inventory.results.resolve() / owner)
+        yield f"{folder} holds the report of {other}. A run replaces it, unless this file has another `name`."
+    elif not inventory.pending:
+        yield f"The summary and report in {folder} are not current, and a run writes them."
 
 
 def estimate(inventory: Inventory, cores: int | None) -> str:
     """A line on the time, memory and disk that the files not yet stored will take, if there are any."""
-    costs = [stage.cost() for path, stage in inventory.stages.items() if path not in inventory.times]
+    costs = [stage.cost() for stage in inventory.pending.values()]
     if not costs:
         return ""
     seconds, memory_mb, disk = zip(*costs, strict=True)
@@ -83,15 +102,19 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-def _why(path: str, older: str) -> str:
+def _why(files: UserFiles, path: str, older: str) -> str:
     """Why `older` does not serve for `path`; empty if only its block of trials ends elsewhere."""
     for edited in re.findall(r"=([^=/]+@[0-9a-f]{16})", path):
         if edited not in older:
-            name = unquote(edited.rpartition("@")[0])
-            is_plugin = re.search(rf"(method|values)={re.escape(edited)}", path)
-            return f"{name.partition('.')[0] + '.py' if is_plugin else name} has changed"
+            if plugin := files.plugins.get(unquote(edited)):
+                return (
+                    f"{plugin.path.name}{', or one of its `files`,' if plugin.declared else ''} has changed"
+                )
+            return f"{unquote(edited.rpartition('@')[0])} has changed"
     before = revisions_in(older)
     for name, now in revisions_in(path).items():
+        if now.partition("~")[0] == before[name].partition("~")[0] and now != before[name]:
+            return f"the code of {name} has changed"
         if now != before[name]:
             return f"the revision of {name} is now {now}, not {before[name]}"
     return ""

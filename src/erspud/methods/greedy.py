@@ -9,15 +9,18 @@ from erspud.methods.outputs import Candidates, Factors
 from erspud.threads import library_threads
 
 
-def greedy(Y: np.ndarray, output: Candidates | Factors) -> Factors:
-    """A and X from a method's output, with unit atoms. Finished factors are passed on."""
+def greedy(Y: np.ndarray, output: Candidates | Factors, chosen: np.ndarray | None = None) -> Factors:
+    """A and X from a method's output, with unit atoms. Finished factors are passed on.
+
+    `chosen` are the indices of the candidates to use, in place of Greedy's own choice.
+    """
     if isinstance(output, Factors):
         return output.normalised()
     if not len(output.W):
         return Factors.failed(Y, "no program gave a candidate")
     with library_threads(1):
         precision = precision_of(Y, output)
-        W = output.W[sparsest_basis(output, precision)]
+        W = output.W[sparsest_basis(output, precision) if chosen is None else chosen]
         X = precision.sparse_rows(W)[0]
         lengths = np.linalg.norm(X, axis=1, keepdims=True)
         A = np.linalg.lstsq((X / lengths).T, Y.T)[0].T

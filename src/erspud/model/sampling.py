@@ -39,9 +39,9 @@ def sample_x(
         uniform = rng.random((CHUNK, m))
         support = uniform.argsort(axis=1).argsort(axis=1) < k if k else uniform < (theta or 0)
         size = int(support.sum())
-        drawn = np.asarray(draw(rng, size), dtype=float)
-        if drawn.shape != (size,) or not np.isfinite(drawn).all():
-            raise InputError(f"values: draw(rng, {size}) must return {size} finite numbers")
+        drawn = np.asarray(draw(rng, size))
+        if drawn.shape != (size,) or np.iscomplexobj(drawn) or not np.isfinite(drawn.astype(float)).all():
+            raise InputError(f"values: draw(rng, {size}) must return {size} finite numbers, none complex")
         columns = np.zeros((CHUNK, m))
         columns[support] = drawn
         X[:, start : start + CHUNK] = columns[: p - start].T

@@ -9,8 +9,19 @@ from scipy.sparse.csgraph import connected_components
 from erspud.report import plots, style
 from erspud.report.estimates import RATES, explain
 from erspud.report.sections import Section
-from erspud.report.series import is_corrupted, level, longest_series, split, with_levels
-from erspud.report.specs import AXES, CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES, FigureSpec
+from erspud.report.series import (
+    axes,
+    is_corrupted,
+    is_numeric,
+    level,
+    longest_series,
+    own_scores,
+    split,
+    takes_formulas,
+    varied,
+    with_levels,
+)
+from erspud.report.specs import CORRUPTION_AXES, FigureSpec
 from erspud.theory.table import MEASURES
 
 PANELS_A_FIGURE = 12
@@ -32,7 +43,7 @@ def having(rows: pd.DataFrame, value: str) -> pd.DataFrame:
 
 def default_sections(rows: pd.DataFrame) -> Iterator[Section]:
     """The figures of an experiment that names none. Methods that share no cell are drawn apart."""
-    cells = rows.groupby([axis for axis in AXES if axis != "method"], dropna=False).ngroup()
+    cells = rows.groupby([axis for axis in axes(rows) if axis != "method"], dropna=False).ngroup()
     ran = rows.groupby([cells, "method"]).size().unstack(fill_value=0)
     groups = dict(zip(ran.columns, connected_components((ran.T @ ran).to_numpy())[1], strict=True))
     for _, part in rows.groupby(rows["method"].map(groups), sort=False):
@@ -44,21 +55,24 @@ def default_specs(rows: pd.DataFrame) -> list[FigureSpec]:
     """A phase diagram over the two longest axes, and curves of success and error along the longest."""
     specs = []
     outputs = [output for measure in MEASURES.values() for output in measure.outputs if output != "draws"]
-    for value in ("success", "error", *outputs):
+    options = [name for name in varied(rows) if is_numeric(rows, name)]
+    for value in ("success", "error", *outputs, *own_scores(rows)):
         held = having(rows, value)
         for _, part in held.groupby(held["k"].notna()):
             # On a tie, prefer the axes along which a threshold is usually sought.
-            preferred = ("theta", "k", "p", "n", "m", *CORRUPTION_AXES)
+            preferred = ("theta", "k", "p", "n", "m", *CORRUPTION_AXES, *options)
             lengths = {axis: longest_series(part, axis) for axis in preferred}
             swept = sorted((axis for axis in lengths if lengths[axis] > 1), key=lambda axis: -lengths[axis])
             if value == "error":
                 swept.sort(key=lambda axis: axis not in CORRUPTION_AXES)
             if value == "success" and len(swept) > 1:
-                x, y = sorted(swept[:2], key=NUMERIC_AXES.index)
-                specs.append(FigureSpec(kind="phase", x=x, y=y))
+                x, y = sorted(swept[:2], key=axes(rows).index)
+                specs.append(FigureSpec.model_construct(kind="phase", x=x, y=y))
             few = len(swept) > 1 and part["method"].nunique() == 1 and lengths[swept[1]] <= MOST_LINES
             x = swept[0] if swept else "method"
-            specs.append(FigureSpec(kind="curve", x=x, value=value, lines=swept[1] if few else None))
+            specs.append(
+                FigureSpec.model_construct(kind="curve", x=x, value=value, lines=swept[1] if few else None)
+            )
     if (rows["data"] != "").any():
         specs.append(FigureSpec(kind="curve", x="method", value="seconds"))
     return list(dict.fromkeys(specs))
@@ -117,13 +131,14 @@ def _name_lines(rows: pd.DataFrame, x: str, lines: str) -> pd.DataFrame:
     if not lines:
         return rows.assign(line="")
     rows = with_levels(rows, [x])
-    if lines in FORMULA_AXES and (rows[f"{lines}_formula"] != "").all():
+    if takes_formulas(rows, lines) and (rows[f"{lines}_formula"] != "").all():
         rows[level(lines)] = rows[level(lines)].where(
             rows[level(lines)].str.contains("[a-z]"), rows[f"{lines}_formula"]
         )
-    if lines in NUMERIC_AXES:
+    if is_numeric(rows, lines):
         rows = rows.sort_values(lines, kind="stable")
     names = {
-        text: style.describe({lines: text}) or f"{lines} = {text}" for text in rows[level(lines)].unique()
+        text: style.describe({lines: text}) or f"{lines} = {text or 'none'}"
+        for text in rows[level(lines)].unique()
     }
     return rows.assign(line=rows[level(lines)].map(names))

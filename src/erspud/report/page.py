@@ -15,8 +15,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from erspud.report import figures, style, tables
 from erspud.report.sections import Section
-from erspud.report.series import tidy
-from erspud.report.specs import AXES, FigureSpec
+from erspud.report.series import axes, tidy, varied
+from erspud.report.specs import FigureSpec
 from erspud.report.studies import STUDIES
 
 
@@ -33,12 +33,12 @@ def write_report(
     `extra` generates sections that the summary cannot give, and `notes` notices; both come first.
     """
     rows = tidy(summary)
-    cells = len(rows.drop_duplicates([axis for axis in AXES if axis != "method"]))
+    cells = len(rows.drop_duplicates([axis for axis in axes(rows) if axis != "method"]))
     facts = {
         "cells": cells,
         "trials a cell": rows["trial"].nunique(),
         "seed": settings.get("seed"),
-        "success": f"error ≤ {settings['tolerance']:g}" if rows["success"].notna().any() else None,
+        "success": _criterion(settings["tolerance"]) if rows["success"].notna().any() else None,
     }
     write_page(
         folder,
@@ -51,6 +51,12 @@ def write_report(
     )
 
 
+def _criterion(tolerance: float | Mapping[str, float]) -> str:
+    by_label = dict(tolerance) if isinstance(tolerance, Mapping) else {"default": tolerance}
+    default = by_label.pop("default")
+    return ", ".join([f"error ≤ {default:g}", *(f"{own:g} for {label}" for label, own in by_label.items())])
+
+
 def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[Section]:
     study, asked = settings.get("study"), settings.get("figures")
     if study:
@@ -58,7 +64,7 @@ def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[st
     if asked is None:
         yield from figures.default_sections(rows)
     for entry in asked or ():
-        spec = FigureSpec.model_validate(entry)
+        spec = FigureSpec.model_validate(entry, context={"axes": varied(rows), "any_value": True})
         yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_ASKED_FOR)
     yield from tables.threshold_table(thresholds)
     yield tables.cell_table(rows)

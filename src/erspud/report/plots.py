@@ -15,8 +15,8 @@ from matplotlib.ticker import FuncFormatter
 
 from erspud.report import style
 from erspud.report.estimates import RATES, estimates
-from erspud.report.series import is_corrupted, is_geometric
-from erspud.report.specs import CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES
+from erspud.report.series import is_corrupted, is_geometric, is_numeric, takes_formulas
+from erspud.report.specs import CORRUPTION_AXES
 
 Panel = tuple[str, pd.DataFrame]  # its title and its rows
 
@@ -45,7 +45,7 @@ def _categories(axes: Axes, which: str, names: Sequence[str]) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     slanted = which == "x" and (max(map(len, names)) + 1) * len(names) > style.characters(axes)
     options: dict = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axis.set_ticks(range(len(names)), [style.wrap(name, 24) for name in names], **options)
+    axis.set_ticks(range(len(names)), [style.wrap(name or "none", 24) for name in names], **options)
     axes.set(**{f"{which}lim": (-0.5, len(names) - 0.5)})
 
 
@@ -53,14 +53,14 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
     """`value` along `x`, a line for each text in the column `line`. `lines` is the axis that they follow."""
     figure, grid = style.panels(len(panels), sharey=True)
     everything = pd.concat([rows for _, rows in panels])
-    if lines in NUMERIC_AXES:
+    if is_numeric(everything, lines):
         everything = everything.sort_values(lines, kind="stable")
     pens = {line: style.pen(index) for index, line in enumerate(everything["line"].unique())}
     floor = ERROR_FLOOR if is_error(value) else -np.inf
-    geometric = x in NUMERIC_AXES and all(is_geometric(rows[x]) for _, rows in panels)
+    geometric = is_numeric(everything, x) and all(is_geometric(rows[x]) for _, rows in panels)
     entries: dict[str, Any] = {line: Line2D([], [], **pen) for line, pen in pens.items() if line}
     for axes, (title, rows) in zip(grid, panels, strict=True):
-        names = [] if x in NUMERIC_AXES else list(rows[x].unique())
+        names = [] if is_numeric(everything, x) else list(rows[x].unique())
         for index, (line, members) in enumerate(rows.groupby("line", sort=False)):
             cells = estimates(members, [x], value)
             cells[["centre", "low", "high"]] = cells[["centre", "low", "high"]].clip(lower=floor)
@@ -111,10 +111,10 @@ def box_edges(values: np.ndarray, geometric: bool) -> tuple[np.ndarray, np.ndarr
 
 def _places(rows: pd.DataFrame, axis: str, other: str) -> tuple[pd.Series, list[str]]:
     """Each row's coordinate, and the names of the ticks if the axis is better read as a list."""
-    if axis not in NUMERIC_AXES:
+    if not is_numeric(rows, axis):
         names = list(rows[axis].unique())
         return rows[axis].map(names.index).astype(float), names
-    if axis in FORMULA_AXES and (rows[f"{axis}_formula"] != "").all():
+    if takes_formulas(rows, axis) and (rows[f"{axis}_formula"] != "").all():
         formulas = rows[f"{axis}_formula"]
         if (
             formulas.nunique() < rows[axis].nunique()
@@ -147,7 +147,9 @@ def draw_phase(axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm:
         list(np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)),
         array=cells["centre"].clip(lower=ERROR_FLOOR if is_error(value) else None).to_numpy(),
         # Yellow is good in both: a high rate, or a low error or time.
-        cmap=colormaps["viridis" if value in RATES else "viridis_r"].with_extremes(bad="#DDDDDD"),
+        cmap=colormaps["viridis" if value in (*RATES, "atoms_recovered") else "viridis_r"].with_extremes(
+            bad="#DDDDDD"
+        ),
         norm=norm,
         edgecolors="white" if len(cells) <= 600 else "face",
         linewidths=0.3,

@@ -13,10 +13,34 @@ import pandas as pd
 
 from erspud.errors import InputError
 from erspud.model.formulas import evaluate
-from erspud.report.specs import AXES, CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES
+from erspud.report.specs import COLUMNS, CORRUPTION_AXES, FORMULA_AXES, NUMERIC_AXES, TEXT_AXES
 
 FORMULA_COLUMNS = tuple(f"{axis}_formula" for axis in FORMULA_AXES)
-TEXT_COLUMNS = (*(axis for axis in AXES if axis not in NUMERIC_AXES), *FORMULA_COLUMNS)
+TEXT_COLUMNS = (*TEXT_AXES, *FORMULA_COLUMNS)
+
+
+def varied(rows: pd.DataFrame) -> list[str]:
+    """The options under `vary`, which are known by their columns of formulas."""
+    return [name for name in rows.columns if f"{name}_formula" in rows and name not in FORMULA_AXES]
+
+
+def axes(rows: pd.DataFrame) -> list[str]:
+    """Every axis of a table, each after those that its formulas can name."""
+    return [*NUMERIC_AXES, *varied(rows), *TEXT_AXES]
+
+
+def is_numeric(rows: pd.DataFrame, axis: str) -> bool:
+    return axis in NUMERIC_AXES or (axis in varied(rows) and rows[axis].dtype.kind in "fi")
+
+
+def takes_formulas(rows: pd.DataFrame, axis: str) -> bool:
+    return f"{axis}_formula" in rows and is_numeric(rows, axis)
+
+
+def own_scores(rows: pd.DataFrame) -> list[str]:
+    """The columns that the user's scores added."""
+    taken = COLUMNS.union(varied(rows))
+    return [name for name in rows.columns if name not in taken and rows[name].dtype.kind == "f"]
 
 
 def tidy(summary: pd.DataFrame) -> pd.DataFrame:
@@ -24,7 +48,7 @@ def tidy(summary: pd.DataFrame) -> pd.DataFrame:
     numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "atoms", "seconds")
     rows = summary.reindex(columns=list(dict.fromkeys([*summary, *numbers, *TEXT_COLUMNS, "missing"])))
     rows = rows.astype(dict.fromkeys(numbers, float)).reset_index(drop=True)
-    for column in TEXT_COLUMNS:
+    for column in [*TEXT_COLUMNS, *(f"{name}_formula" for name in varied(rows))]:
         rows[column] = rows[column].astype(object).fillna("").astype(str)
     rows["missing"] = rows["missing"].astype(float) == 1
     rows.loc[rows["missing"], "success"] = np.nan
@@ -36,7 +60,7 @@ def tidy(summary: pd.DataFrame) -> pd.DataFrame:
 
 def is_corrupted(rows: pd.DataFrame) -> bool:
     """Whether any cell has noise, missing entries or gross errors, so that the oracle is worth showing."""
-    return bool((rows[list(CORRUPTION_AXES)] > 0).any(axis=None))
+    return bool((rows[list(CORRUPTION_AXES)] > 0).any(axis=None) or (rows["corruption"] != "").any())
 
 
 def level(axis: str) -> str:
@@ -48,13 +72,13 @@ def with_levels(rows: pd.DataFrame, followed: Iterable[str]) -> pd.DataFrame:
     """Name the level of every axis that is not followed. A row that lies on several levels is repeated."""
     followed = set(followed)
     moving = set(followed)
-    for axis in AXES:
+    for axis in axes(rows):
         if axis in followed:
             continue
-        if axis not in NUMERIC_AXES:
+        if not is_numeric(rows, axis):
             rows = rows.assign(**{level(axis): rows[axis]})
             continue
-        given = rows[f"{axis}_formula"].unique() if axis in FORMULA_AXES else []
+        given = rows[f"{axis}_formula"].unique() if takes_formulas(rows, axis) else []
         tied = [formula for formula in given if moving & set(re.findall(r"[a-z]+", formula))]
         numbers = rows[axis].map({value: number(value) for value in rows[axis].dropna().unique()})
         rows = rows.assign(**{level(axis): numbers.astype(object).fillna("")})
@@ -66,7 +90,7 @@ def with_levels(rows: pd.DataFrame, followed: Iterable[str]) -> pd.DataFrame:
             parts += [rows[_obeys(rows, axis, text)].assign(**{level(axis): text}) for text in tied]
             rows = pd.concat(parts, ignore_index=True)
     # A series made only of cells borrowed from other formulas would repeat them.
-    series = [rows[level(axis)] for axis in AXES if axis not in followed]
+    series = [rows[level(axis)] for axis in axes(rows) if axis not in followed]
     kept = np.ones(len(rows), dtype=bool)
     for axis in moving - followed:
         kept &= (rows[f"{axis}_own"] == rows[level(axis)]).groupby(series).transform("any").to_numpy()
@@ -82,7 +106,7 @@ def _obeys(rows: pd.DataFrame, axis: str, formula: str) -> np.ndarray:
         known = {name: value for name, value in zip(names, values.tolist(), strict=True) if value >= 0}
         with suppress(InputError):  # the formula may belong to another part of the grid
             results[index] = evaluate(formula, known)
-    expected = results[place] if axis == "theta" else np.ceil(results[place] - 1e-9)
+    expected = np.ceil(results[place] - 1e-9) if axis in ("m", "k", "p") else results[place]
     return (
         np.isclose(rows[axis], expected, rtol=1e-9, atol=0) | (rows[f"{axis}_formula"] == formula).to_numpy()
     )
@@ -92,11 +116,11 @@ def split(
     rows: pd.DataFrame, followed: Sequence[str], first: Sequence[str] = ()
 ) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
     """Each series along `followed`, with the level of every other axis; ordered by `first`, then by size."""
-    held = [axis for axis in dict.fromkeys([*first, *AXES]) if axis not in followed]
+    held = [axis for axis in dict.fromkeys([*first, *axes(rows)]) if axis not in followed]
     rows = with_levels(rows, followed)
     ranks = [
         rows.groupby(level(axis))[axis].transform("mean").fillna(-1)
-        if axis in NUMERIC_AXES
+        if is_numeric(rows, axis)
         else pd.factorize(rows[axis])[0]
         for axis in held
     ]
@@ -109,7 +133,7 @@ def longest_series(rows: pd.DataFrame, axis: str) -> int:
     """The most values that `axis` takes while all else is held."""
     if rows[axis].nunique() < 2:
         return 1
-    held = [level(other) for other in AXES if other != axis]
+    held = [level(other) for other in axes(rows) if other != axis]
     return int(with_levels(rows, [axis]).groupby(held)[axis].nunique().max())
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from erspud.report.series import is_geometric
-from erspud.report.specs import DAMAGE_AXES, NUMERIC_AXES
+from erspud.report.specs import DAMAGE_AXES, TEXT_AXES
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
@@ -39,6 +39,7 @@ RC: dict[Any, Any] = {
 NAMES = {
     "theta": "θ",
     "success": "success rate",
+    "atoms_recovered": "share of atoms recovered",
     "worst_atom_error": "error of the worst atom",
     "oracle_error": "error of least squares on the true X",
     "deviation": "worst deviation found / μ(v)",
@@ -70,7 +71,7 @@ def describe(levels: Mapping[str, str], square: bool = True) -> str:
             continue
         if axis in ("method", "data") or not text:
             parts.append(text)
-        elif axis not in NUMERIC_AXES:
+        elif axis in TEXT_AXES:
             parts.append(f"{axis}: {text}")
         else:
             try:

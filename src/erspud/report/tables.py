@@ -8,8 +8,7 @@ from erspud.model.values import OUTSIDE_THE_THEOREMS
 from erspud.report import style
 from erspud.report.estimates import binomial_interval
 from erspud.report.sections import Section
-from erspud.report.series import is_corrupted
-from erspud.report.specs import AXES, FORMULA_AXES, NUMERIC_AXES
+from erspud.report.series import axes, is_corrupted, own_scores, takes_formulas
 from erspud.theory.table import MEASURES
 
 MOST_ROWS = 500
@@ -18,7 +17,7 @@ MOST_ROWS = 500
 def notices(rows: pd.DataFrame) -> Iterator[str]:
     """What a reader must know before trusting the figures."""
     if rows["missing"].any():
-        cells = rows.groupby(list(AXES), dropna=False)["missing"].any()
+        cells = rows.groupby(axes(rows), dropna=False)["missing"].any()
         yield (
             f"This sweep is unfinished: {cells.sum()} of {len(cells)} cells, counting each method, lack "
             "trials. They are marked with a red ×, and every number comes from the finished trials alone."
@@ -32,10 +31,10 @@ def notices(rows: pd.DataFrame) -> Iterator[str]:
             "error against that of least squares on the true X and the sound entries, which the plots of "
             "error show beside it."
         )
-    if surplus := ((rows["success"] == 1) & (rows["atoms"] > rows["m"])).sum():
+    if "surplus_atoms" in rows and (surplus := (rows["surplus_atoms"] > 0).sum()):
         yield (
-            f"{surplus:,} successful trials returned more than m atoms. The error counts only the m that "
-            "match best, so see `atoms` in the table of cells."
+            f"{surplus:,} trials returned more than m atoms, and so count as failures, though their error "
+            "takes only the m that match best."
         )
     if ((rows["data"] != "") & rows["error"].isna() & ~rows["missing"]).any():
         yield "Data with no truth has no error and no success rate. Its status is judged from Y alone."
@@ -51,12 +50,16 @@ def threshold_text(crossing: pd.Series) -> str:
     return f"{style.short(crossing['halfway'])} ({low} to {high})"
 
 
-def _identifying(table: pd.DataFrame) -> pd.DataFrame:
+def _identifying(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """The axes that vary in `table`, and the method, as text."""
     columns = {}
-    for axis in AXES:
-        text = table[axis].map(style.short, na_action="ignore") if axis in NUMERIC_AXES else table[axis]
-        if axis in FORMULA_AXES and f"{axis}_formula" in table:
+    for axis in names:
+        text = (
+            table[axis].map(style.short, na_action="ignore")
+            if table[axis].dtype.kind in "fi"
+            else table[axis]
+        )
+        if takes_formulas(table, axis):
             text = text.astype(object).fillna(table[f"{axis}_formula"])
         if axis == "method" or text.nunique(dropna=False) > 1:
             columns[style.name(axis)] = text
@@ -71,7 +74,7 @@ def threshold_table(thresholds: pd.DataFrame) -> Iterator[Section]:
     if thresholds.empty:
         return
     shown = thresholds.sort_values("bracketed", ascending=False, kind="stable").head(MOST_ROWS)
-    table = _identifying(shown)
+    table = _identifying(shown, axes(shown))
     table.insert(0, "along", shown["axis"].map(style.name))
     table["success is"] = shown["direction"].where(shown["bracketed"], "")
     table["halfway point (95% interval)"] = shown.apply(threshold_text, axis=1)
@@ -90,9 +93,9 @@ def _tally(texts: pd.Series) -> str:
 
 
 def cell_table(rows: pd.DataFrame) -> Section:
-    cell = rows.groupby(list(AXES), dropna=False, sort=False).ngroup()
+    cell = rows.groupby(axes(rows), dropna=False, sort=False).ngroup()
     groups = rows[cell < MOST_ROWS].groupby(cell)
-    table = _identifying(groups[list(AXES)].first())
+    table = _identifying(groups[axes(rows)].first(), axes(rows))
     table["trials"] = groups.size() - groups["missing"].sum()
     if rows["missing"].any():
         table["missing"] = groups["missing"].sum()
@@ -102,8 +105,10 @@ def cell_table(rows: pd.DataFrame) -> Section:
             f"{won / ran:.2f} ({low:.2f} to {high:.2f})" if ran else ""
             for won, ran, low, high in zip(wins, runs, *binomial_interval(wins, runs), strict=True)
         ]
-    for value in ("error", *(["oracle_error"] if is_corrupted(rows) else []), "seconds"):
+    for value in ("error", *(["oracle_error"] if is_corrupted(rows) else []), *own_scores(rows), "seconds"):
         table[f"median {value}"] = groups[value].median()
+    if "atoms_recovered" in rows:
+        table["mean share of atoms recovered"] = groups["atoms_recovered"].mean()
     if ((rows["atoms"] != rows["m"]) & rows["atoms"].notna()).any():
         table["atoms found"] = groups["atoms"].agg(lambda atoms: _tally(atoms.dropna().astype(int)))
     for output in (output for measure in MEASURES.values() for output in measure.outputs if output in rows):

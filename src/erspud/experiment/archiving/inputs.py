@@ -1,5 +1,6 @@
 """Copy an experiment file, with the matrices and plug-ins that it names, so that the copy stands alone."""
 
+import hashlib
 import shutil
 from pathlib import Path
 from typing import Any
@@ -7,41 +8,47 @@ from typing import Any
 import yaml
 
 from erspud.experiment.archiving.layout import EXPERIMENT, INPUTS, RESERVED
+from erspud.experiment.planning.choices import is_matrix_file
 from erspud.experiment.planning.plan import Experiment
-from erspud.experiment.storage.tokens import name_of
-from erspud.experiment.userfiles.files import UserFiles
-from erspud.experiment.userfiles.plugins import sources
+from erspud.experiment.planning.settings import mappings_with
+from erspud.experiment.userfiles.files import UserFiles, files_in
+from erspud.experiment.userfiles.plugins import file_digest
 
 
 def copy_experiment(experiment: Experiment, folder: Path) -> Path:
     """Write the resolved experiment and its files in `folder`, and return the new experiment file."""
     files = experiment.files
     for module in plugin_modules(files):
-        copy(module, folder / module.relative_to(files.folder))
+        copy(module, folder / module.relative_to(files.folder.absolute()))
 
     def move(written: str) -> str:
-        name = name_of(files.add_matrix(written, {}))
-        place = _place(Path(written), name.rpartition("@")[2])
-        copy(files.paths[name], folder / place)
+        source = files.find(written)
+        digests = b"".join(map(file_digest, files_in(source)))
+        place = _place(Path(written), hashlib.sha256(digests).hexdigest()[:16])
+        for file in files_in(source):
+            copy(file, folder / place / file.relative_to(source))
         return place.as_posix()
 
-    settings = experiment.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
+    settings = experiment.settings.plain()
+    for owner in mappings_with("files", settings):
+        owner["files"] = list(
+            map(move, owner["files"] if isinstance(owner["files"], list) else [owner["files"]])
+        )
     for data in settings["data"]:
         for matrix in filter(None, (data, data.get("truth"))):
             matrix["path"] = move(matrix["path"])
     for grid in settings["grid"]:
         for index, choice in enumerate(grid["dictionary"]):
-            if isinstance(choice, dict) and "path" in choice:
+            if isinstance(choice, dict) and is_matrix_file(choice):
                 choice["path"] = move(str(choice["path"]))
-            elif isinstance(choice, str) and Path(choice).suffix:
+            elif is_matrix_file(choice):
                 grid["dictionary"][index] = move(choice)
     write_yaml(settings, folder / EXPERIMENT)
     return folder / EXPERIMENT
 
 
 def plugin_modules(files: UserFiles) -> list[Path]:
-    plugins = (path for path in files.paths.values() if path.suffix == ".py")
-    return list(dict.fromkeys(module for plugin in plugins for module in sources(plugin)))
+    return list(dict.fromkeys(module for plugin in files.plugins.values() for module in plugin.modules))
 
 
 def copy(source: Path, target: Path) -> None:
@@ -59,7 +66,7 @@ def _place(written: Path, digest: str) -> Path:
 
     The file keeps its name in any case, since that is part of its results' paths.
     """
-    top = written.parts[0].lower()
+    top = written.parts[0].lower() if written.parts else ""
     if (
         written.is_absolute()
         or ".." in written.parts

@@ -11,9 +11,9 @@ from erspud.experiment.archiving.bags import zip_as_bag
 from erspud.experiment.archiving.citing import write_citation
 from erspud.experiment.archiving.inputs import copy, copy_experiment, plugin_modules
 from erspud.experiment.archiving.privacy import check_private
+from erspud.experiment.freshness import Inventory, read_manifest
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.planning.plan import Experiment, read_experiment
-from erspud.experiment.stages import SAMPLING
 from erspud.experiment.storage import store
 from erspud.experiment.summary import draw_report, write_summary
 
@@ -32,8 +32,10 @@ def write_archive(
             made_with.add(store.read(results / path).attributes["versions"])  # refuses a damaged file
             copy(results / path, folder / layout.RESULTS / path)
         # Drawn afresh, so that the report is that of exactly these files, and names them as the archive does.
-        packed = read_experiment(copy_experiment(experiment, folder))
-        if write_summary(packed, folder / layout.RESULTS)["missing"].any():
+        experiment.files.stored.note(folder / layout.RESULTS)
+        packed = read_experiment(copy_experiment(experiment, folder), results=folder / layout.RESULTS)
+        write_summary(packed, folder / layout.RESULTS)
+        if not read_manifest(folder / layout.RESULTS / packed.name)["complete"]:
             raise InputError(f"a file of {experiment.name} changed while it was being packed; run it again")
         draw_report(folder / layout.RESULTS / packed.name)
         software.copy_code(folder / layout.CODE)
@@ -49,9 +51,7 @@ def write_archive(
 
 def carried(task: Task, slim: bool) -> Sequence[str]:
     """The stages of a task that an archive holds. The slim form drops what is only drawn from the seed."""
-    return [
-        name for name, stage in task.stages.items() if not (slim and stage.part == SAMPLING) or stage.users
-    ]
+    return [name for name, stage in task.stages.items() if not (slim and stage.is_intermediate)]
 
 
 def _stage_files(experiment: Experiment, results: Path, slim: bool) -> list[str]:
@@ -68,6 +68,11 @@ def _stage_files(experiment: Experiment, results: Path, slim: bool) -> list[str]
     if absent := [path for path in experiment.application_files if not (results / path).exists()]:
         raise InputError(
             f"{experiment.name} is unfinished in {results}: its applications lack {len(absent):,} files; "
+            "`erspud run` it first"
+        )
+    if outdated := Inventory(results, experiment.chains_of_files(results)).outdated:
+        raise InputError(
+            f"{len(outdated):,} files of {experiment.name} are stale, since their inputs were redone; "
             "`erspud run` it first"
         )
     return [*cells, *experiment.application_files]

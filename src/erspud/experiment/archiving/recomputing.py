@@ -71,9 +71,10 @@ class Recomputation:
                 yield place + line
 
     def _sample(self, task: Task, stage: str) -> Iterator[str]:
-        if stage == "X" and is_users(task.cell.values):
-            law = self.stored.experiment.files.title(task.cell.values)
-            self.not_recomputed.add(f"X of the law {law} (a plug-in), which was taken from the archive")
+        files = self.stored.experiment.files
+        if plugins := [token for token in task.stages[stage].users.values() if files.is_plugin(token)]:
+            maker = f"{'the law ' * (plugins[0] == task.cell.values)}{files.title(plugins[0])}"
+            self.not_recomputed.add(f"{stage} of {maker} (a plug-in), which was taken from the archive")
             self._adopt(task.files[stage], task.current.files[stage])
         else:
             yield from self._check(task, stage)
@@ -88,7 +89,9 @@ class Recomputation:
             self._adopt(task.files[stage], task.current.files[stage])
         rescored = self._check(task, "score")
         yield from self._unexplained(f"{place}rescored, ", rescored, _after_the_method(causes))
-        if obstacle := _obstacle(task.method):
+        for score in map(self.stored.experiment.files.title, task.scores):
+            self.not_recomputed.add(f"the score {score} (a plug-in), which was taken from the archive")
+        if obstacle := "its Greedy is a plug-in" if task.greedy else _obstacle(task.method):
             self.not_recomputed.add(f"the method {label} ({obstacle}), whose stored recovery was rescored")
             return
         # Shards add up to the unsplit result, so threads can stand in for them.
@@ -98,7 +101,7 @@ class Recomputation:
         self._run(task, "score")
         old, new = self.stored.read(task, "score"), store.read(self.results / task.current.result)
         assert old
-        alike = _end_alike(old, new, self.stored.experiment.settings.tolerance) & (not causes)
+        alike = _end_alike(old, new, self.stored.experiment.settings.tolerance_of(label)) & (not causes)
         yield from self._unexplained(f"{place}recomputed, ", self._compare(task, old, new, ~alike), causes)
         self.drifted += [f"{label}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
 

@@ -11,16 +11,20 @@ from erspud.experiment.graph.versions import Versions
 from erspud.experiment.planning.plan import Entry, read_experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import STORE
+from erspud.experiment.storage.tokens import encode
 
 
 class Stored:
     def __init__(self, payload: Path, slim: bool) -> None:
         self.slim = slim
         self.results = payload / layout.RESULTS
-        self.experiment = read_experiment(payload / layout.EXPERIMENT)
-        for name, file in self.experiment.files.paths.items():
-            if not file.resolve().is_relative_to(payload.resolve()):
-                raise InputError(f"the archive lacks its input {self.experiment.files.shown[name]}")
+        self.experiment = read_experiment(payload / layout.EXPERIMENT, results=self.results)
+        files = self.experiment.files
+        for name in files.shown:
+            if not all(
+                Path(file).resolve().is_relative_to(payload.resolve()) for file in files.inputs(encode(name))
+            ):
+                raise InputError(f"the archive lacks its input {files.shown[name]}")
         self.versions = Versions(self.results, later=True)
         self.applications = self.versions.files(self.experiment.application_files)
 

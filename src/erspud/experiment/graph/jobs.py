@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from erspud.errors import InputError
+from erspud.experiment.fingerprints.package import check_unchanged
+from erspud.experiment.fingerprints.watching import watching
 from erspud.experiment.graph.tasks import stage_at
 from erspud.experiment.stages import Application, Job, Stage
 from erspud.experiment.storage import store
@@ -19,23 +21,29 @@ from erspud.experiment.userfiles.files import UserFiles
 
 def run_stage(path: str, threads: int = 1, files: UserFiles | None = None) -> None:
     """Make the stage file at `path` from those beside it, and from the user's `files` if it names any."""
-    stage, results = stage_at(path), split(path)[0]
+    stage = stage_at(path)
+    run_job(stage, path, inputs_of(stage, split(path)[0], files), threads)
+
+
+def inputs_of(stage: Stage, results: str, files: UserFiles | None) -> dict[str, list[str]]:
+    """What the stage's rule lists, but for shards. `results` ends with its slash."""
     inputs = {name: [results + source] for name, source in stage.inputs.items()}
-    inputs |= {name: files.inputs(token) for name, token in stage.users.items() if files}
-    run_job(stage, path, inputs, threads)
+    return inputs | {name: files.inputs(token) for name, token in stage.users.items() if files}
 
 
 def run_job(stage: Stage, output: str, inputs: Mapping[str, Sequence[str]], threads: int) -> None:
     """Make `output` from the files that its rule lists as `inputs`."""
-    location = split(output)[1]
+    results, location = split(output)
     for name in (*stage.inputs, *stage.users):
         # The path promises the content, so no other input may be used.
         if not inputs.get(name) or not inputs[name][0].endswith(stage.inputs.get(name, "")):
             raise InputError(f"{output} needs --{name} {stage.inputs.get(name, 'FILE')}")
     records = {name: store.read(inputs[name][0]) for name in stage.inputs}
     shards = [store.read(path) for path in inputs.get("shards", ())]
-    files = UserFiles.holding({token: inputs[name] for name, token in stage.users.items()})
-    variables = stage.run(Job(records, shards, files, threads))
+    files = UserFiles.holding({token: inputs[name] for name, token in stage.users.items()}, Path(results))
+    with watching() as executed:
+        variables = stage.run(Job(records, shards, files, threads))
+    check_unchanged(executed)
     digest = store.joint_digest(record.attributes["digest"] for record in records.values())
     attributes = {"stage": stage.file, **stage.task.parameters, "location": location, "input_digest": digest}
     if not isinstance(stage, Application):

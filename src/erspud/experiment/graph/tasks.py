@@ -14,10 +14,8 @@ from erspud.experiment.stages import Application, Stage
 from erspud.experiment.stages.solve_shard import SolveShard
 from erspud.experiment.storage import paths
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.revisions import REVISIONS
-from erspud.experiment.storage.tokens import decode, is_users, name_of, title
-from erspud.methods.table import METHODS
-from erspud.theory.table import MEASURES
+from erspud.experiment.storage.revisions import method_revision, revision, source_revision
+from erspud.experiment.storage.tokens import decode, title
 
 _NUMBERS: dict[str, type] = dict.fromkeys(
     ("n", "m", "k", "p", "seed", "trial", "size", "patches", "atoms"), int
@@ -45,7 +43,7 @@ class Chain:
         """By the names of their files, in an order in which they can be made."""
         task: Any = self
         kinds = (kind for kind in STAGES.values() if issubclass(kind, Application) == isinstance(self, Case))
-        return {stage.file: stage for kind in kinds if (stage := kind(task)).folder()}
+        return {stage.key: stage for kind in kinds for stage in kind.of(task)}
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -68,14 +66,16 @@ class Task(Chain):
     method: str = ""
     measure: str = ""
     truth: str = ""  # the user's true A, for a cell of their own data
-    pinned: tuple[tuple[str, int], ...] = ()  # revisions that replace the current ones; see versions.py
+    greedy: str = ""  # the user's own
+    scores: tuple[str, ...] = ()  # the user's own
+    pinned: tuple[tuple[str, str], ...] = ()  # revisions that replace the current ones; see versions.py
 
-    def revision(self, name: str) -> int:
+    def revision(self, name: str) -> str:
         if pinned := dict(self.pinned).get(name):
             return pinned
-        if name == "method":
-            return 1 if is_users(self.method) else METHODS[name_of(self.method)].revision
-        return MEASURES[name_of(self.measure)].revision if name == "measure" else REVISIONS[name]
+        if name in ("method", "measure"):
+            return method_revision(self.method or self.measure)
+        return source_revision(self.cell) if name == self.cell.source else revision(name)
 
     @cached_property
     def block(self) -> str:
@@ -89,7 +89,8 @@ class Task(Chain):
     def method_folder(self, last: str) -> str:
         """The folder of the method's files that depend on the revisions up to `last`."""
         revisions = f"{self.revision('method')}{paths.chain(last, self.revision)}"
-        return f"{self.y_folder}/method={self.method},rev={revisions}"
+        chooser = f"/greedy={self.greedy}" if self.greedy and last != "solve" else ""
+        return f"{self.y_folder}/method={self.method},rev={revisions}{chooser}"
 
     @property
     def last_stage(self) -> str:
@@ -108,7 +109,7 @@ class Task(Chain):
     def parameters(self) -> dict[str, Any]:
         """For the attributes of its files."""
         given = self.cell._asdict() | {
-            key: getattr(self, key) for key in ("seed", "method", "measure", "truth")
+            key: getattr(self, key) for key in ("seed", "method", "measure", "truth", "greedy")
         }
         given |= {"masked": None, "outliers": None} | self.cell.damage()  # as in the path, only above 0
         shown = {key: title(*decode(each)) if isinstance(each, str) else each for key, each in given.items()}
@@ -160,8 +161,14 @@ def parse_folder(folder: str) -> Task | Case:
     given = _typed(folder)
     first, last = map(int, given["trials"].split("-"))
     cell = Cell(**{key: given[key] for key in Cell._fields if key in given})
-    tokens: dict[str, Any] = {key: given.get(key, "") for key in ("method", "measure", "truth")}
-    return Task(cell, given["seed"], range(first, last + 1), **tokens)
+    tokens: dict[str, Any] = {key: given.get(key, "") for key in ("method", "measure", "truth", "greedy")}
+    return Task(
+        cell,
+        given["seed"],
+        range(first, last + 1),
+        **tokens,
+        scores=(given["score"],) if "score" in given else (),
+    )
 
 
 def _typed(folder: str) -> dict[str, Any]:

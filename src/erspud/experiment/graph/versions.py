@@ -18,28 +18,40 @@ from erspud.experiment.storage.paths import CHAIN, STORE, stored_blocks
 # The summary's column, and the attribute of a loaded Dataset, that names the older revisions in use.
 OLDER = "older_revision"
 
-_REVISION = re.compile(r",rev=([1-9]\d*(?:\.[1-9]\d*)*)(?=/|$)")
+_REVISION = re.compile(r",rev=([1-9]\d*(?:~[0-9a-f]+)?(?:\.[1-9]\d*(?:~[0-9a-f]+)?)*)(?=/|$)")
 # What a path of the same task may have had before: another revision, digest or end of the block.
 _VERSIONED = re.compile(rf"(,trials=\d+)-\d+|{_REVISION.pattern}|@[0-9a-f]{{16}}")
 
 
-def revisions_in(path: str) -> dict[str, int]:
+def without_versions(path: str) -> str:
+    return _VERSIONED.sub(r"\1", path)
+
+
+def revisions_in(path: str) -> dict[str, str]:
     """The revisions that a path states, by name, in the order of the stages. Those left out are 1."""
     source = {"applications": "applications", "data": "import"}.get(re.split("[/=]", path)[1], "model")
     names = (source, "measure" if "/measure=" in path else "method", *CHAIN)
-    numbers = [int(number) for text in _REVISION.findall(path) for number in text.split(".")]
-    return {name: number or 1 for name, number in zip_longest(names, numbers) if name}
+    numbers = [number for text in _REVISION.findall(path) for number in text.split(".")]
+    return {name: number or "1" for name, number in zip_longest(names, numbers) if name}
 
 
 def raised(current: str, stored: str) -> dict[str, str]:
-    """Each revision that is higher in `current` than in `stored`, with words such as `volume 1 (now 2)`."""
+    """Each revision that was raised or edited since `stored`, with words such as `volume 1 (now 2)`."""
     now, before = revisions_in(current), revisions_in(stored)
     own = dict(re.findall(r"/(method|measure)=([^+,/]+)", current))
     return {
         name: f"{own.get(name, name)} {before[name]} (now {now[name]})"
         for name in now
-        if before[name] < now[name]
+        if before[name] != now[name] and _number(before[name]) <= _number(now[name])
     }
+
+
+def _number(revision: str) -> int:
+    return int(revision.partition("~")[0])
+
+
+def _age(revisions: Iterable[tuple[str, str]]) -> list[tuple[int, str]]:
+    return [(_number(text), text) for _, text in revisions]
 
 
 def older_revisions(used: Mapping[str, str]) -> str:
@@ -59,9 +71,9 @@ class Versions:
         """What is stored that differs from `path` at most in revisions, digests and the end of its block."""
         found = [STORE]
         for part in path.split("/")[1:]:
-            bare = _VERSIONED.sub(r"\1", part)
+            bare = without_versions(part)
             found = [f"{folder}/{name}" for folder in found for name in self._listing(folder).get(bare, ())]
-        return sorted(found, key=lambda each: (*revisions_in(each).values(), each), reverse=True)
+        return sorted(found, key=lambda each: (_age(revisions_in(each).items()), each), reverse=True)
 
     def tasks(self, current: Sequence[Task], trials: int, stage: str) -> Sequence[Task]:
         """The blocks of one cell and method, under the revisions that have `stage` for the most trials.
@@ -94,13 +106,17 @@ class Versions:
             chosen |= zip(paths, best, strict=True)
         return chosen
 
-    def _revisions(self, paths: Iterable[str]) -> list[tuple[tuple[str, int], ...]]:
+    def _revisions(self, paths: Iterable[str]) -> list[tuple[tuple[str, str], ...]]:
         """The sets of revisions under which any of the paths is stored, newest first."""
         found = (each for path in paths for each in self.of(path) if self._is_usable(path, each))
-        return sorted({tuple(revisions_in(each).items()) for each in found}, reverse=True)
+        return sorted({tuple(revisions_in(each).items()) for each in found}, key=_age, reverse=True)
 
     def _is_usable(self, current: str, stored: str) -> bool:
-        return self.later or not raised(stored, current)
+        """The results of an edit never stand in for those of other code, except in an archive."""
+        pairs = zip(revisions_in(current).values(), revisions_in(stored).values(), strict=True)
+        return self.later or all(
+            old == new or ("~" not in old and int(old) <= _number(new)) for new, old in pairs
+        )
 
     def _has(self, path: str) -> bool:
         return os.path.exists(f"{self.results}/{path}")  # noqa: PTH110 (thrice as fast as pathlib)
@@ -111,7 +127,7 @@ class Versions:
             names = self._listings[folder] = defaultdict(list)
             try:
                 for name in os.listdir(f"{self.results}/{folder}"):  # noqa: PTH208
-                    names[_VERSIONED.sub(r"\1", name)].append(name)
+                    names[without_versions(name)].append(name)
             except (FileNotFoundError, NotADirectoryError):
                 pass
         return self._listings[folder]

@@ -19,7 +19,7 @@ from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.settings import Patches, Separation, Settings
 from erspud.experiment.storage.paths import APPLICATIONS, words
-from erspud.experiment.storage.revisions import REVISIONS
+from erspud.experiment.storage.revisions import method_revision, revision
 from erspud.experiment.storage.tokens import decode, name_of
 from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import METHODS, check_capable, check_installed
@@ -53,7 +53,7 @@ def _separations(separation: Separation, settings: Settings) -> Iterator[tuple[s
     methods = _methods(separation.methods)
     for noise, trial, method in product(separation.noise, range(settings.trials), methods):
         cell = f"mixed={'+'.join(sorted(separation.photographs))},size={separation.size},noise={noise:.12g}"
-        block = f"seed={settings.seed},trial={trial},rev={REVISIONS['applications']}"
+        block = f"seed={settings.seed},trial={trial},rev={revision('applications')}"
         yield f"{APPLICATIONS}/{cell}/{block}/{_method_folder(method)}/separation.nc", method.label
 
 
@@ -65,7 +65,7 @@ def _patch_files(patches: Patches, seed: int) -> Iterator[tuple[str, str]]:
             name, options = decode(method.token)
             check_capable(name, options.get("rank", patches.atoms) > PATCH_RANK, missing=False)
         folder = (
-            f"{APPLICATIONS}/{training}/seed={seed},rev={REVISIONS['applications']}/{_method_folder(method)}"
+            f"{APPLICATIONS}/{training}/seed={seed},rev={revision('applications')}/{_method_folder(method)}"
         )
         yield f"{folder}/dictionary.nc", method.label
         for task in TASKS:
@@ -84,5 +84,6 @@ def _methods(given: list[Any], first: tuple[Method, ...] = ()) -> tuple[Method, 
 def _method_folder(method: Method) -> str:
     if method in BASELINES.values():
         return f"method={method.token}"
-    revision = METHODS[name_of(method.token)].revision
-    return f"method={method.token},rev={revision}.{REVISIONS['solve']}.{REVISIONS['greedy']}"
+    return (
+        f"method={method.token},rev={method_revision(method.token)}.{revision('solve')}.{revision('greedy')}"
+    )

@@ -1,27 +1,31 @@
 """An experiment, checked and expanded: its cells, the methods on each, and the tasks that follow."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from erspud.errors import InputError
+from erspud.errors import InputError, unknown
 from erspud.experiment.graph.tasks import Case, Chain, Task
 from erspud.experiment.graph.versions import Versions
 from erspud.experiment.planning import applications, choices
+from erspud.experiment.planning.axes import Varied
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.grid import expand
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.selection import matcher
-from erspud.experiment.planning.settings import Data, Settings, check_settings
+from erspud.experiment.planning.settings import Data, Settings, check_settings, mappings_with
 from erspud.experiment.planning.yaml_file import read_yaml
 from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.paths import cell_folder, stored_blocks
 from erspud.experiment.storage.tokens import decode, is_users, name_of
+from erspud.experiment.userfiles.content_hashes import StoredNames
 from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import check_capable, check_installed
+from erspud.report.specs import MODEL_AXES
 from erspud.theory.table import check_cell
 
 
@@ -34,6 +38,7 @@ class Entry(NamedTuple):
     formulas: Mapping[str, str] = {}
     truth: str = ""
     has_gaps: bool = False  # whether the user's matrix has missing entries
+    varied: tuple[Varied, ...] = ()  # the options of its model that are axes
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Experiment:
     settings: Settings
     entries: list[Entry]
     files: UserFiles
+    file: Path
 
     @property
     def name(self) -> str:
@@ -50,6 +56,10 @@ class Experiment:
     def application_files(self) -> list[str]:
         """The files of `applications:`. They belong to no cell, and the report reads them directly."""
         return [path for path, _ in applications.files(self.settings)]
+
+    def file_from(self, results: Path) -> str:
+        """The experiment file as a results folder names it: from that folder, so that both may move."""
+        return os.path.relpath(self.file.resolve(), results.resolve())
 
     def tasks(self, results: str | PathLike[str]) -> Iterator[tuple[Entry, Method, Task]]:
         """Every block of every cell under each of its methods. A stored block may run past `trials`."""
@@ -78,18 +88,29 @@ class Experiment:
             ranges = list(blocks(entry.cell, self.settings.trials, stored))
             for method in entry.methods:
                 tokens = ("", method.token) if method.is_measure else (method.token, "")
-                yield entry, method, [Task(entry.cell, entry.seed, r, *tokens, entry.truth) for r in ranges]
+                rest = (*tokens, entry.truth, method.greedy, method.scores)
+                yield entry, method, [Task(entry.cell, entry.seed, block, *rest) for block in ranges]
+
+    @property
+    def varied(self) -> list[str]:
+        """The columns of the options under `vary`."""
+        of_cells = (each.name for entry in self.entries for each in entry.varied)
+        of_methods = (each.name for entry in self.entries for own in entry.methods for each in own.varied)
+        return list(dict.fromkeys([*of_cells, *of_methods]))
 
     def select(self, wanted: str | Mapping[str, Any] | None) -> "Experiment":
         """The part that matches `n=20,theta=0.1,method=volume`, or a mapping of the same."""
         if wanted is None:
             return self
         labels = {method.label for entry in self.entries for method in entry.methods}
-        has_cell, has_method = matcher(wanted, self.files, labels)
+        has_cell, has_method = matcher(wanted, self.files, labels, self.varied)
         entries = [
             entry._replace(methods=methods)
             for entry in self.entries
-            if has_cell(entry.cell) and (methods := tuple(filter(has_method, entry.methods)))
+            if has_cell(entry.cell)
+            and (
+                methods := tuple(each for each in entry.methods if has_method(entry.cell, entry.varied, each))
+            )
         ]
         if not entries:
             asked = wanted if isinstance(wanted, str) else ",".join(f"{k}={v}" for k, v in wanted.items())
@@ -102,7 +123,7 @@ class Experiment:
         if cell.data:
             return f"data={self.files.title(cell.data)}"
         axes = {"n": cell.n, "m": cell.m != cell.n and cell.m, "theta": cell.theta, "k": cell.k, "p": cell.p}
-        kinds = {"values": cell.values, "dictionary": cell.dictionary}
+        kinds = {axis: token for axis in MODEL_AXES if (token := getattr(cell, axis))}
         axes |= {"noise": cell.noise} | cell.damage()
         words = [f"{axis}={value}" for axis, value in axes.items() if value]
         words += [f"{axis}={self.files.title(token)}" for axis, token in kinds.items() if token != "gaussian"]
@@ -112,16 +133,13 @@ class Experiment:
         """Refuse a missing extra, a broken plug-in or too high a `rank`. This imports the user's code."""
         self.check_capable(with_rank=True)
         applications.check_runnable(self.settings)
-        methods = {
-            method.token for entry in self.entries for method in entry.methods if not method.is_measure
-        }
-        for token in sorted(methods):
-            if is_users(token):
-                self.files.function(token)
-            else:
-                check_installed(name_of(token))
-        for token in filter(is_users, {entry.cell.values for entry in self.entries}):
-            self.files.function(token)
+        tokens = {getattr(entry.cell, axis) for entry in self.entries for axis in MODEL_AXES}
+        for method in {each for entry in self.entries for each in entry.methods if not each.is_measure}:
+            tokens |= {method.token, method.greedy, *method.scores}
+            if not is_users(method.token):
+                check_installed(name_of(method.token))
+        for token in sorted(filter(self.files.is_plugin, tokens)):
+            self.files.check(token)
 
     def check_capable(self, with_rank: bool = False) -> None:
         """Refuse a built-in method that cannot take one of its cells.
@@ -143,7 +161,10 @@ class Experiment:
 
     def resolved(self) -> dict[str, Any]:
         """The settings as plain data, with defaults filled in and no absolute path."""
-        settings = self.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
+        settings = self.settings.plain()
+        for owner in mappings_with("files", settings):
+            paths = map(Path, owner["files"] if isinstance(owner["files"], list) else [owner["files"]])
+            owner["files"] = [path.name if path.is_absolute() else str(path) for path in paths]
         text = json.dumps(settings)
         for name, path in self.files.paths.items():
             if path.is_absolute():
@@ -151,23 +172,26 @@ class Experiment:
         return json.loads(text)
 
 
-def read_experiment(*paths: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> Experiment:
+def read_experiment(
+    *paths: str | PathLike[str], overrides: Mapping[str, Any] | None = None, results: Path | None = None
+) -> Experiment:
     """Read and check an experiment file. Later files, then `overrides`, replace its top-level keys."""
     given: dict[str, Any] = {}
     for path in paths:
         given |= read_yaml(Path(path))
-    return plan_experiment(given | dict(overrides or {}), Path(paths[0]))
+    return plan_experiment(given | dict(overrides or {}), Path(paths[0]), results)
 
 
-def plan_experiment(given: Mapping[str, Any], file: Path) -> Experiment:
-    """Check and expand the settings that came from `file`."""
+def plan_experiment(given: Mapping[str, Any], file: Path, results: Path | None = None) -> Experiment:
+    """Check and expand the settings of `file`. Plug-ins take the names that they have in `results`."""
     try:
         settings = check_settings(given, default_name=file.stem)
-        files = UserFiles(file.parent)
+        files = UserFiles(file.parent, StoredNames(results))
         entries = _merge(_entries(settings, files), settings.trials)
         _check_figures(settings, entries)
+        _check_tolerances(settings, entries)
         applications.files(settings)  # checks their methods
-        experiment = Experiment(settings, entries, files)
+        experiment = Experiment(settings, entries, files, file)
         experiment.check_capable()
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
@@ -178,13 +202,15 @@ def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
     for grid in settings.grid:
         own_methods = settings.methods if grid.methods is None else grid.methods
         own_measures = settings.measures if grid.measures is None else grid.measures
-        by_size: dict[tuple[int, int], tuple[Method, ...]] = {}
-        for cell, formulas in expand(grid, files):
-            size = (cell.n, cell.m or cell.n)
-            if size not in by_size:
-                methods = [choices.method(choice, files, None, *size) for choice in own_methods]
-                by_size[size] = choices.distinct([*methods, *map(choices.measure, own_measures)])
-            yield Entry(cell, settings.seed, by_size[size], formulas)
+        scores, by_size = settings.scores or [], {}
+        is_varied = any(mappings_with("vary", [own_methods, own_measures, scores]))
+        for cell, formulas, varied in expand(grid, files):
+            axes = ("n", "m", "theta", "k", "p") if is_varied else ("n", "m")
+            known = {axis: size for axis in axes if (size := getattr(cell, axis))}
+            if (key := tuple(known.items())) not in by_size:
+                methods = choices.methods(own_methods, scores, files, known)
+                by_size[key] = choices.distinct([*methods, *choices.measures(own_measures, known)])
+            yield Entry(cell, settings.seed, by_size[key], formulas, varied=varied)
     for data in settings.data:
         yield _data_entry(data, settings, files)
 
@@ -213,7 +239,11 @@ def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
             raise InputError(
                 f"truth: {data.truth.path} is {rows} × {columns}; A needs {n} rows, an atom a column"
             )
-    methods = [choices.method(choice, files, data.rank) for choice in data.method or settings.methods]
+    methods = list(
+        choices.methods(
+            data.method or settings.methods, settings.scores or [], files, {"n": n, "p": p}, data.rank
+        )
+    )
     seed = settings.seed if data.seed is None else data.seed
     return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), {}, truth, bool(np.isnan(Y).any()))
 
@@ -231,7 +261,9 @@ def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
                 )
             formulas = {**entry.formulas, **{axis: text for axis, text in earlier.formulas.items() if text}}
             entry = entry._replace(
-                methods=choices.distinct([*earlier.methods, *entry.methods]), formulas=formulas
+                methods=choices.distinct([*earlier.methods, *entry.methods]),
+                formulas=formulas,
+                varied=earlier.varied or entry.varied,
             )
         merged[entry.cell] = entry
         added = len(entry.methods) - len(earlier.methods if earlier else ())
@@ -248,6 +280,11 @@ def _check_entry(entry: Entry) -> None:
         raise InputError("methods: name at least one method or measure")
     check_limit("characters in a folder's name", len(cell_folder(entry.cell)), "values, dictionary or data")
     for method in entry.methods:
+        names = [each.name for each in (*entry.varied, *method.varied)]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise InputError(
+                f"vary: two options of {method.label} and its cell are called {min(twice)}; rename one"
+            )
         if method.is_measure:
             check_cell(name_of(method.token), entry.cell.model())
         elif name_of(method.token) == "all-pairs":
@@ -255,6 +292,13 @@ def _check_entry(entry: Entry) -> None:
 
 
 def _check_figures(settings: Settings, entries: list[Entry]) -> None:
-    for axis in {axis for figure in settings.figures or () for axis in figure.axes} - {"method"}:
+    for axis in {axis for figure in settings.figures or () for axis in figure.axes} & {*Cell._fields}:
         if all(getattr(entry.cell, axis) in (None, "") for entry in entries):
             raise InputError(f"figures: no cell has the axis {axis}; plot one that the experiment has")
+
+
+def _check_tolerances(settings: Settings, entries: list[Entry]) -> None:
+    labels = dict.fromkeys(["default", *(method.label for entry in entries for method in entry.methods)])
+    for label in settings.tolerance if isinstance(settings.tolerance, dict) else ():
+        if label not in labels:
+            raise unknown("label under `tolerance`:", label, labels)

@@ -1,7 +1,7 @@
 """The keys of the experiment file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -23,10 +23,13 @@ from erspud.applications.catalogue import CREDITS, LARGEST_CROP, PATCH_RANK
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.credit import Author, Doi, License
 from erspud.methods.table import Rank
-from erspud.report.specs import FigureSpec
+from erspud.report.specs import FigureSpec, option_column
 from erspud.report.studies import STUDIES
 
 _PLAIN: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+_POSITIVE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, allow_inf_nan=False)])
+
+DEFAULT_TOLERANCE = 1e-6
 
 
 class Section(BaseModel):
@@ -84,6 +87,17 @@ def _study(name: str) -> str:
     return name
 
 
+def _tolerance(given: Any) -> float | dict[str, float]:
+    try:
+        if isinstance(given, dict):
+            return {"default": DEFAULT_TOLERANCE} | {
+                str(key): _POSITIVE.validate_python(given[key]) for key in given
+            }
+        return _POSITIVE.validate_python(given)
+    except ValidationError:
+        raise InputError(f"{given!r} must be a number above 0, or such a number for each label") from None
+
+
 _OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 _NotEmpty = Field(min_length=1)
 _Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -105,6 +119,8 @@ class Grid(Section):
     p: Numbers
     values: Choices = ["gaussian"]
     dictionary: Choices = ["gaussian"]
+    coefficients: Choices | None = None
+    corruption: Choices | None = None
     noise: Numbers = [0]
     masked: Numbers = [0]
     outliers: Numbers = [0]
@@ -115,6 +131,8 @@ class Grid(Section):
     def _check_sparsity(self) -> Self:
         if (self.theta is None) == (self.k is None):
             raise InputError("give exactly one of theta (a probability) and k (nonzeros in each column)")
+        if self.coefficients and self.values != ["gaussian"]:
+            raise InputError("`coefficients` draws all of X, so leave out `values`")
         return self
 
 
@@ -187,7 +205,9 @@ class Settings(Section):
     methods: Methods
     measures: Methods = []
     applications: Applications | None = None
-    tolerance: float = Field(1e-6, gt=0)
+    scores: Methods | None = None
+    files: Annotated[list[str], _OneOrMany] | None = None
+    tolerance: Annotated[Any, PlainValidator(_tolerance)] = DEFAULT_TOLERANCE
     figures: Annotated[list[FigureSpec], _OneOrMany] | None = None
     title: str | None = None
     authors: Annotated[list[Author], _OneOrMany] | None = None
@@ -200,14 +220,40 @@ class Settings(Section):
             raise InputError("give a `grid` to sample from, or `data` with your own matrices")
         return self
 
+    def tolerance_of(self, label: str) -> float:
+        given = self.tolerance
+        return given[label if label in given else "default"] if isinstance(given, dict) else given
+
+    def plain(self) -> dict[str, Any]:
+        """As plain data, with defaults filled in."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def mappings_with(key: str, given: Any) -> Iterator[dict[str, Any]]:
+    """The mappings that have `key`, at any depth of some settings but not among a plug-in's options."""
+    if isinstance(given, dict):
+        yield from [given] * (key in given)
+        given = [
+            value for name, value in given.items() if name not in ("options", "vary", "extra", "tolerance")
+        ]
+    for each in given if isinstance(given, list) else ():
+        yield from mappings_with(key, each)
+
 
 def check_settings(given: Mapping[str, Any], default_name: str) -> Settings:
     """The checked settings, with defaults filled in. The key `extra` is the user's own."""
     sampled = "grid" in given
     methods = [] if given.get("measures") else ["all-pairs" if sampled else "auto"]
     defaults = {"name": default_name, "trials": 10 if sampled else 1, "methods": methods}
+    varies = (each["vary"] for each in mappings_with("vary", dict(given)) if isinstance(each["vary"], dict))
+    columns = {
+        "axes": [option_column(name) for vary in varies for name in vary],
+        "any_value": given.get("scores"),
+    }
     try:
-        settings = Settings.model_validate(defaults | {key: given[key] for key in given if key != "extra"})
+        settings = Settings.model_validate(
+            defaults | {key: given[key] for key in given if key != "extra"}, context=columns
+        )
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))

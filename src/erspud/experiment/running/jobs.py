@@ -72,7 +72,7 @@ def _run_on_experiment(rule: str, output: Path, given: dict[str, list[str]]) -> 
         draw_report(Path(given["tables"][0]).parent)
         return ""
     results, asked = output.parents[1], json.loads(Path(*given["experiment"]).read_bytes())
-    experiment = plan_experiment(asked["settings"], Path(asked["file"]))
+    experiment = plan_experiment(asked["settings"], Path(asked["file"]), results)
     if rule == "summary":
         write_summary(experiment, results)
         return ""

@@ -3,28 +3,41 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from erspud.errors import InputError
-from erspud.experiment.freshness import REPORT, Inventory, settle_summary
+from erspud.experiment.freshness import REPORT, Inventory, settle_summary, summary_is_current
+from erspud.experiment.graph.jobs import inputs_of
+from erspud.experiment.graph.versions import Versions
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.plan import Experiment, plan_experiment
 from erspud.experiment.running import patches
 from erspud.experiment.running.configuration import Configuration, configure
 from erspud.experiment.running.declarations import Declarations
+from erspud.experiment.running.jobs import parse
 from erspud.experiment.running.progress import Monitor
 from erspud.experiment.running.workers import COMMAND, Workers
+from erspud.experiment.stages import Stage
 from erspud.experiment.storage.locking import locked
-from erspud.experiment.storage.paths import STORE
+from erspud.experiment.storage.paths import STORE, chain
 from erspud.experiment.storage.store import replacing
+from erspud.experiment.storage.tokens import is_users
 from erspud.experiment.survey import estimate
+from erspud.experiment.usage import record_use
+from erspud.threads import ordered_map
+
+_DRY_RUN_NOTE = (
+    "A real run first draws {:,} deleted X, A and Y again, and then skips any stored solve listed below."
+)
 
 
 class Sweep:
@@ -56,14 +69,20 @@ class Sweep:
 
     @cached_property
     def whole(self) -> Experiment:
-        return plan_experiment(self.asked.settings, self.asked.file)
+        return plan_experiment(self.asked.settings, self.asked.file, self.results)
 
     @cached_property
     def inventory(self) -> Inventory:
-        with_applications = self.asked.selection is None
-        return Inventory(self.results, self.experiment.chains_of_files(self.results, with_applications))
+        return self._inventory(self.experiment, self.asked.selection is None)
 
-    # What the rules beyond the stages declare.
+    def _inventory(self, experiment: Experiment, with_applications: bool) -> Inventory:
+        return Inventory(self.results, experiment.chains_of_files(self.results, with_applications))
+
+    # What the rules declare.
+
+    def pattern(self, within: str) -> str:
+        """A pattern under `results/cells`, with each <stage> replaced by the revisions up to it."""
+        return self.cells + "/" + re.sub(r"<(\w+)>", lambda match: chain(match[1]), within)
 
     def targets(self, wildcards: Any) -> list[str]:
         """A selection's stage files; or the report, and whatever was deleted from under a stored result."""
@@ -81,7 +100,7 @@ class Sweep:
 
     def settings_file(self, wildcards: Any) -> str:
         """The experiment with its overrides. Its time tells Snakemake whether the summary is out of date."""
-        settings = self.whole.settings.model_dump(mode="json", by_alias=True, exclude_none=True)
+        settings = self.whole.settings.plain()
         text = json.dumps({"file": str(self.asked.file), "results": str(self.results), "settings": settings})
         path = Path(".snakemake", "erspud", f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json")
         with replacing(path) as temporary:
@@ -103,15 +122,20 @@ class Sweep:
     def _running(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(self.workers.serving(self.monitor.fail))
-            if self.workflow.is_main_process:
+            if not self.workflow.is_main_process:
+                yield
+                return
+            with _explained():
+                self._prepare(stack)
+            with self.monitor.reporting(self.folder / REPORT):
+                yield
+            if not self.workflow.output_settings.dryrun:
                 with _explained():
-                    self._prepare(stack)
-                stack.enter_context(self.monitor.reporting(self.folder / REPORT))
-            yield
+                    self._warn_of_plugins()
 
     def _prepare(self, stack: ExitStack) -> None:
         self.experiment.check_runnable()
-        is_dry = self.workflow.dryrun or self.workflow.output_settings.dryrun
+        is_dry = self.workflow.output_settings.dryrun
         with ExitStack() as lock:
             is_mine = lock.enter_context(locked(self.results, required=not is_dry))
             shards = sum(solve.shard_count(self.asked.shard_seconds) for solve in self.inventory.solves)
@@ -119,12 +143,57 @@ class Sweep:
                 "use a smaller p, adaptive-pairs, --cell, or longer shards with --config shard_seconds=3600"
             )
             check_limit("shards in one run", shards, "all-pairs", remedy)
-            if is_mine:
-                self.inventory.align_times(self.asked.shard_seconds)
+            if line := estimate(self.inventory, self.workflow.resource_settings.cores):
+                print(line, file=sys.stderr)
+            deleted = self.inventory.restorable()
             if not is_dry:
                 stack.push(lock.pop_all())
-        if line := estimate(self.inventory, self.workflow.resource_settings.cores):
-            print(line, file=sys.stderr)
+                self.whole.files.stored.note(self.results)
+                is_whole = self.asked.selection is None
+                record_use(self.whole, self.inventory if is_whole else self._inventory(self.whole, True))
+                self._restore(deleted)
+            elif deleted:
+                print(_DRY_RUN_NOTE.format(len(deleted)), file=sys.stderr)
+            if is_mine:
+                self.inventory.align_times(self.asked.shard_seconds)
+
+    def _restore(self, deleted: list[Stage]) -> None:
+        """Draw deleted X, A and Y before Snakemake looks, or it would redo every solve that follows them."""
+
+        def draw(stage: Stage) -> None:
+            results = self.cells.removesuffix(STORE)
+            inputs = inputs_of(stage, results, self.whole.files) | {"output": [results + stage.path]}
+            succeeded, message = self.workers.call(str(Path.cwd()), parse([stage.rule]) | inputs)
+            if not succeeded:
+                raise InputError(message)
+
+        resources = self.workflow.resource_settings
+        cores = resources.cores if resources.nodes is None else resources.local_cores
+        for has_inputs in (False, True):
+            list(ordered_map(draw, [each for each in deleted if bool(each.inputs) == has_inputs], cores or 1))
+        if deleted:
+            del self.inventory
+
+    def _warn_of_plugins(self) -> None:
+        """Exceptions are stored as failed trials, so a broken method would pass for a poor one."""
+        entries = [
+            entry._replace(methods=own)
+            for entry in self.experiment.entries
+            if (own := tuple(each for each in entry.methods if each.greedy or is_users(each.token)))
+        ]
+        if not entries:
+            return
+        from erspud.experiment.summary import collect, plugin_warnings, read_summary
+
+        if self.asked.selection is None and summary_is_current(self.whole, self._inventory(self.whole, True)):
+            summary = read_summary(self.folder)[0]
+        else:
+            summary = collect(replace(self.experiment, entries=entries), Versions(self.results))
+        warnings = dict(plugin_warnings(summary))
+        for text in warnings:
+            print(text, file=sys.stderr)
+        if any(warnings.values()):
+            raise InputError("a method raised an exception in every trial; see above")
 
     def _start(self) -> None:
         workflow = self.workflow

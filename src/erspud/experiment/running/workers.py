@@ -61,9 +61,8 @@ class Workers:
         self._all: list[Worker] = []
         self._lock = threading.Lock()
 
-    def call(self, folder: str, arguments: list[str]) -> tuple[bool, str]:
+    def call(self, folder: str, given: dict[str, list[str]]) -> tuple[bool, str]:
         """Run a rule's command in `folder`. Returns whether it succeeded, and what to tell the user."""
-        given = parse(arguments)
         worker = self._borrow(given["threads"][0])
         succeeded, message = worker.call(folder, given)
         with self._lock:
@@ -101,7 +100,7 @@ class Workers:
         with caller, caller.makefile("rb") as request, suppress(ConnectionError):
             folder, *arguments = os.fsdecode(request.read()).split("\0")
             if arguments:
-                succeeded, message = self.call(folder, arguments)
+                succeeded, message = self.call(folder, parse(arguments))
                 shown = message if succeeded else failed(message)
                 caller.sendall(bytes([not succeeded]) + (shown and f"{shown}\n").encode(errors="replace"))
 

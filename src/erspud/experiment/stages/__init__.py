@@ -40,10 +40,17 @@ class Stage:
     file: ClassVar[str]  # the file's name, without .nc
     reads: ClassVar[tuple[str, ...]] = ()  # the files that it is made from, as far as the task has them
     part: ClassVar[int] = SCORING
+    seeded: ClassVar[bool] = False  # whether making it again takes moments, and gives the same numbers
     summarised: ClassVar[bool] = False  # whether the summary or the report reads it
 
     def __init__(self, task: "Task") -> None:
-        self.task = task
+        self.task, self.key = task, self.file
+
+    @classmethod
+    def of(cls, task: "Task") -> list["Stage"]:
+        """The task's stages of this kind. Where there are several, each needs its own `key`."""
+        stage = cls(task)
+        return [stage] if stage.folder() else []
 
     def folder(self) -> str:
         """Where the file lies within the results. Empty for a task that does not have this stage."""
@@ -75,7 +82,7 @@ class Stage:
 
     @property
     def path(self) -> str:
-        return self.task.files[self.file]
+        return self.task.files[self.key]
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -84,6 +91,11 @@ class Stage:
     @property
     def users(self) -> dict[str, str]:
         return {name: token for name, token in self.tokens().items() if is_users(token)}
+
+    @property
+    def is_intermediate(self) -> bool:
+        """Whether the seed alone gives it back."""
+        return self.seeded and not self.users
 
 
 class Application(Stage):
@@ -97,3 +109,8 @@ class Application(Stage):
 def timed(call: Callable[..., Result], *arguments: Any, **options: Any) -> tuple[Result, float]:
     start = perf_counter()
     return call(*arguments, **options), perf_counter() - start
+
+
+def passed_on(record: Record) -> Variables:
+    """What a plug-in's user must be told, on its way to the summary."""
+    return {name: record.variables[name] for name in ("traceback", "pruned") if name in record.variables}

@@ -7,6 +7,7 @@ from erspud.experiment.stages import SAMPLING, Cost, Job, Stage, Variables
 
 class ImportY(Stage):
     file, part = "Y", SAMPLING
+    seeded = True
 
     def folder(self) -> str:
         return self.task.block if self.task.cell.data else ""

@@ -1,9 +1,16 @@
 """Compare a recovery with the truth."""
 
-from erspud.experiment.stages import Cost, Job, Stage, Variables
-from erspud.experiment.storage.packing import columns, unpack
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from erspud.experiment.stages import Cost, Job, Stage, Variables, passed_on
+from erspud.experiment.storage.packing import columns, stack, unpack
 from erspud.methods.outputs import Factors
 from erspud.model.sampling import damaged_entries
+
+if TYPE_CHECKING:
+    from erspud.experiment.graph.tasks import Task
 
 
 class Score(Stage):
@@ -20,16 +27,25 @@ class Score(Stage):
         return self.cost_of_trials(1e-9 * self.task.cell.atoms**2 * self.task.cell.p + 1e-3)
 
     def run(self, job: Job) -> Variables:
-        from erspud.scoring import score
+        from erspud.scoring import atom_errors, score
 
-        inputs, task, cell, rows = job.inputs, self.task, self.task.cell, []
-        truth, recovery = job.files.matrix(task.truth) if task.truth else None, inputs["recovery"]
-        outputs = zip(inputs["Y"]["Y"], unpack(inputs["candidates"]), unpack(recovery), strict=True)
-        for index, (Y, output, factors) in enumerate(outputs):
+        task, cell, recovery = self.task, self.task.cell, job.inputs["recovery"]
+        outputs = (job.inputs["Y"]["Y"], unpack(job.inputs["candidates"]), unpack(recovery))
+        rows, errors = [], {}
+        for index, ((A, X), Y, output, factors) in enumerate(zip(truths(task, job), *outputs, strict=True)):
             assert isinstance(factors, Factors)
-            A, X = (inputs["A"]["A"][index], inputs["X"]["X"][index]) if "A" in inputs else (truth, None)
-            where = (cell.n, cell.atoms, cell.p, task.seed, task.trials[index])
-            corrupted = damaged_entries("outliers", cell.outliers, *where) if cell.outliers else None
-            row = {name: recovery[name][index] for name in ("status", "failure", "atoms", "seconds")}
-            rows.append(row if A is None else row | score(A, X, Y, output, factors, corrupted))
-        return columns(rows)
+            rows.append({name: recovery[name][index] for name in ("status", "failure", "atoms", "seconds")})
+            if A is not None:
+                where = (cell.n, cell.atoms, cell.p, task.seed, task.trials[index])
+                corrupted = damaged_entries("outliers", cell.outliers, *where) if cell.outliers else None
+                rows[-1] |= score(A, X, Y, output, factors, corrupted)
+                errors[index] = atom_errors(factors.A, A)
+        by_atom: Variables = {"atom_errors": (("trial", "atom"), stack(errors, len(rows)))} if errors else {}
+        return columns(rows) | by_atom | passed_on(recovery)
+
+
+def truths(task: "Task", job: Job) -> list[tuple[np.ndarray | None, np.ndarray | None]]:
+    """Each trial's true A and X, as far as they are known."""
+    if "A" in job.inputs:
+        return list(zip(job.inputs["A"]["A"], job.inputs["X"]["X"], strict=True))
+    return [(job.files.matrix(task.truth) if task.truth else None, None)] * len(task.trials)

@@ -8,10 +8,10 @@ import numpy as np
 
 from erspud.errors import InputError
 from erspud.experiment.stages import SOLVING, Cost, Job, Stage, Variables, timed
+from erspud.experiment.stages._plugins import fit_trial, tracebacks
 from erspud.experiment.storage.cells import Cell
 from erspud.experiment.storage.packing import Output, columns, pack, unpack
 from erspud.experiment.storage.tokens import as_choice, decode, is_users, name_of
-from erspud.experiment.userfiles.plugins import run_fit
 from erspud.methods import cost
 from erspud.methods.outputs import Factors
 from erspud.methods.table import METHODS, ProgramOptions
@@ -62,8 +62,10 @@ class Solve(Stage):
         return min(MAX_THREADS, ceil(self.cost().seconds / (5 * SHARD_SECONDS)))
 
     def run(self, job: Job) -> Variables:
-        solved = self._merge(job) if job.shards else self._solve(job)
-        return pack([output for output, _ in solved]) | columns([{"seconds": each} for _, each in solved])
+        traces: list[str] = []
+        solved = self._merge(job) if job.shards else self._solve(job, traces)
+        seconds = columns([{"seconds": each} for _, each in solved])
+        return pack([output for output, _ in solved]) | seconds | tracebacks(traces)
 
     def warm_method(self) -> tuple[str, dict[str, Any]]:
         """A built-in method's name and options, once its kernels are loaded."""
@@ -71,16 +73,18 @@ class Solve(Stage):
         warm(self.task.method)
         if options.get("rectangular") == "augment" and cell.m:
             options.setdefault("theta", cell.sizes()[3])
-            options.setdefault("values", None if is_users(cell.values) else as_choice(cell.values))
+            options.setdefault(
+                "values", None if is_users(cell.coefficients or cell.values) else as_choice(cell.values)
+            )
         return name, options
 
-    def _solve(self, job: Job) -> list[tuple[Output, float]]:
+    def _solve(self, job: Job, traces: list[str]) -> list[tuple[Output, float]]:
         task = self.task
         streams = (method_stream(task.seed, trial) for trial in task.trials)
         trials = zip(job.inputs["Y"]["Y"], streams, strict=True)
         if self.users:
-            fit, options = job.files.function(task.method), decode(task.method)[1]
-            return [timed(run_fit, fit, Y, rng, options, job.files.folder) for Y, rng in trials]
+            fit = job.files.function(task.method)
+            return [timed(fit_trial, fit, Y, rng, traces) for Y, rng in trials]
         from erspud.methods.running import run_method
 
         name, options = self.warm_method()
@@ -121,7 +125,7 @@ def warm(method: str) -> None:
 @lru_cache(maxsize=1024)
 def _method_cost(cell: Cell, method: str) -> tuple[float, float]:
     n, m, p, density = cell.sizes()
-    damaged = bool(cell.noise or cell.damage())
+    damaged = bool(cell.noise or cell.damage() or cell.corruption)
     density = 1.0 if damaged else density  # no exact zeros are left to make a proof cheap
     # Nothing is known of a plug-in, so it is taken to cost as much as an iterative peer.
     name, options = ("sklearn", {}) if is_users(method) else decode(method)

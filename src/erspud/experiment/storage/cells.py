@@ -20,6 +20,8 @@ class Cell(NamedTuple):
     masked: float = 0.0
     outliers: float = 0.0
     data: str = ""
+    coefficients: str = ""  # a plug-in, in place of `values`
+    corruption: str = ""
 
     @property
     def atoms(self) -> int:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from erspud.experiment.storage.cells import Cell
-from erspud.experiment.storage.revisions import REVISIONS
+from erspud.experiment.storage.revisions import revision, source_revision
 
 STORE = "cells"
 APPLICATIONS = f"{STORE}/applications"
@@ -18,10 +18,10 @@ APPLICATIONS = f"{STORE}/applications"
 # The revisions that follow the method's own in `rev=`.
 CHAIN = ("solve", "greedy", "score")
 
-_BLOCK = re.compile(r"seed=(\d+),trials=(\d+)-(\d+),rev=(\d+)")
+_BLOCK = re.compile(r"seed=(\d+),trials=(\d+)-(\d+),rev=(.+)")
 
 
-def chain(last: str, revision: Callable[[str], object] = REVISIONS.get) -> str:
+def chain(last: str, revision: Callable[[str], str] = revision) -> str:
     """The revisions up to `last`. Trailing ones are left out, so most stages share a folder."""
     return re.sub(r"(\.1)*$", "", "".join(f".{revision(name)}" for name in CHAIN[: CHAIN.index(last) + 1]))
 
@@ -31,24 +31,25 @@ def cell_folder(cell: Cell) -> str:
     if cell.data:
         return f"{STORE}/data={cell.data},n={cell.n},p={cell.p}"
     sparsity = f"k={cell.k}" if cell.theta is None else f"theta={_number(cell.theta)}"
-    model = f"values={cell.values},dictionary={cell.dictionary}"
-    return f"{STORE}/n={cell.n},m={cell.m},{sparsity},p={cell.p},{model}"
+    law = f"coefficients={cell.coefficients}" if cell.coefficients else f"values={cell.values}"
+    return f"{STORE}/n={cell.n},m={cell.m},{sparsity},p={cell.p},{law},dictionary={cell.dictionary}"
 
 
 def noise_folder(cell: Cell) -> str:
     added = {"noise": cell.noise or 0} | cell.damage()
-    return ",".join(f"{axis}={_number(value)}" for axis, value in added.items())
+    folder = ",".join(f"{axis}={_number(value)}" for axis, value in added.items())
+    return folder + (cell.corruption and f",corruption={cell.corruption}")
 
 
-def stored_blocks(results: str | os.PathLike[str], cell: Cell, seed: int, revision: int = 0) -> list[range]:
+def stored_blocks(results: str | os.PathLike[str], cell: Cell, seed: int, made_by: str = "") -> list[range]:
     """The blocks of trials that have been started for this cell, by default under the current revision."""
     try:
         names = os.listdir(f"{results}/{cell_folder(cell)}")  # noqa: PTH208 (thrice as fast as pathlib)
     except FileNotFoundError:
         return []
-    numbers = (map(int, match.groups()) for name in names if (match := _BLOCK.fullmatch(name)))
-    wanted = (seed, revision or REVISIONS[cell.source])
-    return [range(first, last + 1) for used, first, last, made_by in numbers if (used, made_by) == wanted]
+    wanted = (str(seed), made_by or source_revision(cell))
+    found = (match for name in names if (match := _BLOCK.fullmatch(name)) and match.group(1, 4) == wanted)
+    return [range(int(match[2]), int(match[3]) + 1) for match in found]
 
 
 def split(path: str) -> tuple[str, str]:

@@ -92,6 +92,18 @@ def read(path: str | Path) -> Record:
     raise InputError(f"{path} is damaged; delete that file and run again")
 
 
+def is_stage_file(results: Path, path: str) -> bool:
+    """Whether erspud wrote this very file at this place: not a link, a copy, or one that was saved again."""
+    file = results / path
+    try:
+        with file.open("rb") as opened:
+            opened.seek(-16, os.SEEK_END)
+            is_sealed = opened.read().startswith(b"crc32=")
+        return is_sealed and not file.is_symlink() and read(file).attributes.get("location") == path
+    except (InputError, OSError):
+        return False
+
+
 def joint_digest(digests: Iterable[str]) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()
 

@@ -1,19 +1,18 @@
 """The user's matrices and plug-ins. A path names one as `name@digest`, so an edit makes new paths."""
 
 import hashlib
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from erspud.errors import InputError
 from erspud.experiment.storage.tokens import decode, encode, name_of, title
-from erspud.experiment.userfiles.plugins import import_file, sources, text_behind
-
-if TYPE_CHECKING:
-    import numpy as np
+from erspud.experiment.userfiles.content_hashes import StoredNames
+from erspud.experiment.userfiles.plugins import Plugin, file_digest
 
 
 @dataclass
@@ -21,113 +20,133 @@ class UserFiles:
     """Finds and remembers the files that an experiment mentions."""
 
     folder: Path  # of the experiment file
+    stored: StoredNames = field(default_factory=StoredNames)
     paths: dict[str, Path] = field(default_factory=dict)  # by `name@digest`
     shown: dict[str, str] = field(default_factory=dict)  # how results name each; never an absolute path
+    plugins: dict[str, Plugin] = field(default_factory=dict)
+    arguments: dict[str, int] = field(default_factory=dict)  # that each plug-in is called with, by its token
+    _names: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @classmethod
-    def holding(cls, inputs: Mapping[str, Sequence[str]]) -> "UserFiles":
-        """For a job, which is told the `inputs` of each token."""
-        paths = {name_of(token): Path(given[0]) for token, given in inputs.items()}
-        return cls(next((path.parent for path in paths.values()), Path()), paths)
+    def holding(cls, inputs: Mapping[str, Sequence[str]], results: Path) -> "UserFiles":
+        """For a job, which is told the `inputs` of each token. Refuses files that have been edited since."""
+        files = cls(Path(), StoredNames(results))
+        for token, (first, *others) in inputs.items():
+            name, path = name_of(token), Path(first)
+            if path.suffix == ".py":
+                plugin = Plugin(path, name.partition("@")[0].partition(".")[2], map(Path, others))
+                files.plugins[name], matches = plugin, name in files.stored.possible(plugin)
+            else:
+                files.paths[name], matches = path, name.endswith(_matrix_digest(path))
+            if not matches:
+                raise InputError(
+                    f"the file of {name.rpartition('@')[0]} has changed since this run began; run again"
+                )
+        return files
 
     def inputs(self, token: str) -> list[str]:
         """The files behind a token, its own first."""
-        return [str(path.absolute()) for path in sources(self.paths[name_of(token)])]
+        plugin = self.plugins.get(name_of(token))
+        paths = [*plugin.modules, *plugin.declared] if plugin else [self.paths[name_of(token)].absolute()]
+        return list(map(str, paths))
 
-    def add_matrix(self, written: str, options: Mapping[str, Any]) -> str:
-        """The token of a matrix file, sought beside the experiment file and then in the working folder."""
+    def find(self, written: str) -> Path:
+        """A file or folder, sought beside the experiment file and then in the working folder."""
         given = Path(written).expanduser()
-        path = next((path for path in (self.folder / given, given) if path.is_file()), None)
+        path = next((path for path in (self.folder / given, given) if written and path.exists()), None)
         if path is None:
             raise InputError(f"{written}: no such file beside the experiment file or in the working folder")
-        name = f"{path.name[-40:]}@{_digest(path)}"
-        shown = given.name if given.is_absolute() else written
+        return path
+
+    def add_matrix(self, written: str, options: Mapping[str, Any]) -> str:
+        """The token of a matrix file."""
+        path = self.find(written)
+        if not path.is_file() or path.suffix == ".py":
+            raise InputError(f"{written} is not a file that holds a matrix")
+        name = f"{path.name[-40:]}@{_matrix_digest(path)}"
+        shown = path.name if Path(written).expanduser().is_absolute() else written
         self.paths[name] = path
         self.shown.setdefault(name, name if shown in self.shown.values() else shown)
         return encode(name, {key: value for key, value in options.items() if value})
 
-    def add_plugin(self, written: str, options: Mapping[str, Any], is_law: bool = False) -> str:
+    def add_plugin(
+        self, written: str, options: Mapping[str, Any], arguments: int, declared: Sequence[str]
+    ) -> str:
         """The token of `module:function`. No code is run."""
-        module, _, function = written.partition(":")
-        if not (module.isidentifier() and function.isidentifier()):
-            raise InputError(f"{written!r} must read module:function, such as mine:fit for fit in mine.py")
-        path = self.folder / f"{module}.py"
-        if not path.is_file():
-            raise InputError(f"{written}: there is no {path.name} beside the experiment file")
-        name = f"{module}.{function}@{_digest(path, function if is_law else '')}"
-        self.paths[name], self.shown[name] = path, written
-        return encode(name, options)
+        if (written, *declared) not in self._names:
+            module, _, function = written.partition(":")
+            if not (module.isidentifier() and function.isidentifier()):
+                raise InputError(
+                    f"{written!r} must read module:function, such as mine:fit for fit in mine.py"
+                )
+            path = self.folder / f"{module}.py"
+            if not path.is_file():
+                raise InputError(f"{written}: there is no {path.name} beside the experiment file")
+            plugin = Plugin(path, function, (file for each in declared for file in files_in(self.find(each))))
+            name = self._names[written, *declared] = self.stored.name(plugin)
+            self.plugins[name], self.shown[name] = plugin, written
+        token = encode(self._names[written, *declared], options)
+        self.arguments[token] = arguments
+        return token
 
-    def title(self, token: str) -> str:
-        """Any token, for people."""
+    def title(self, token: str, without: Sequence[str] = ()) -> str:
+        """Any token, for people, but for the options `without`."""
         name, options = decode(token)
-        return title(self.shown.get(name, name), options)
+        return title(self.shown.get(name, name), {key: options[key] for key in options if key not in without})
 
-    def path(self, token: str) -> Path:
-        """The file behind a token, if it still has that content."""
-        name, _, digest = name_of(token).rpartition("@")
-        path, function = self.paths[name_of(token)], name.partition(".")[2]
-        laws = ("", function) if path.suffix == ".py" else ("",)
-        if not path.is_file() or digest not in (_digest(path, law) for law in laws):
-            raise InputError(f"the file of {name} has changed since this run began; run again")
-        return path
-
-    def matrix(self, token: str) -> "np.ndarray":
+    def matrix(self, token: str) -> np.ndarray:
         """A dictionary, as it stands in its file."""
         from erspud.matrices.reading import read_matrix
 
-        variable = decode(token)[1].get("variable")
-        matrix = read_matrix(self.path(token), variable, "columns")
+        matrix = read_matrix(self.paths[name_of(token)], decode(token)[1].get("variable"), "columns")
         if matrix.isnull().any():
             raise InputError(f"{self.title(token)} has missing entries; a dictionary must be complete")
         return matrix.to_numpy().astype(float)
 
-    def data(self, token: str, **instead: Any) -> "np.ndarray":
+    def data(self, token: str, **instead: Any) -> np.ndarray:
         """The Y that the methods see, with any options replaced by `instead`."""
         from erspud.factoring.transforms import prepare
         from erspud.matrices.reading import read_matrix
 
         options = decode(token)[1] | instead
-        Y = read_matrix(self.path(token), options.pop("variable", None), options.pop("samples", None))
+        Y = read_matrix(
+            self.paths[name_of(token)], options.pop("variable", None), options.pop("samples", None)
+        )
         return prepare(Y.to_numpy(), **options)
 
+    def is_plugin(self, token: str) -> bool:
+        return name_of(token) in self.plugins
+
+    def check(self, token: str) -> None:
+        """Import a plug-in, and refuse one that cannot be called as it will be."""
+        self.plugins[name_of(token)].check(self.arguments[token], decode(token)[1])
+
     def function(self, token: str) -> Callable[..., Any]:
-        """Import a plug-in's function, and check that it takes two arguments and its options."""
-        name, options = decode(token)
-        path, function_name = self.path(token), name.partition("@")[0].partition(".")[2]
-        function = getattr(import_file(path.absolute(), _digest(path)), function_name, None)
-        if not callable(function):
-            raise InputError(f"{path} has no function {function_name}")
-        try:
-            inspect.signature(function).bind(None, None, **options)
-        except TypeError as error:
-            raise InputError(
-                f"{path}: cannot call {function_name} with two arguments and its options: {error}"
-            ) from None
-        return function
+        """A plug-in with its options, imported already, so that no timing includes that."""
+        plugin = self.plugins[name_of(token)]
+        plugin.load()
+        return partial(plugin.call, **decode(token)[1])
 
-    def guarded(self, token: str) -> Callable[..., Any]:
-        """A law. Unlike a method's, its exception leaves nothing to record, so it fails the job."""
-        function, options = self.function(token), decode(token)[1]
-
-        def call(*arguments: Any) -> Any:
-            try:
-                return function(*arguments, **options)
-            except Exception as error:
-                raise InputError(f"{self.title(token)} raised {type(error).__name__}: {error}") from error
-
-        return call
+    def drawn(self, token: str, shape: tuple[int, ...], *arguments: Any, gaps: bool = False) -> np.ndarray:
+        """The matrix that a plug-in of the model returns. With `gaps`, it may hold NaN."""
+        matrix, name = np.asarray(self.function(token)(*arguments)), self.plugins[name_of(token)].title
+        if matrix.shape != shape or matrix.dtype.kind not in "fiub":
+            found = f"{matrix.dtype} of shape {matrix.shape}"
+            raise InputError(f"{name} must return real numbers of shape {shape}, not {found}")
+        if np.isinf(matrix).any() or (np.isnan(matrix).any() and not gaps):
+            raise InputError(f"{name} returned entries that are not finite")
+        return matrix.astype(float)
 
 
-def _digest(path: Path, law: str = "") -> str:
-    """A law's digest leaves out the file's other functions: editing a method must not resample every X."""
-    parts = [_file_digest(each, each.stat().st_ctime_ns, each.stat().st_size) for each in sources(path)]
-    if law:
-        parts[0] = hashlib.sha256(text_behind(path, law)).digest()
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or those in a folder, without hidden ones and bytecode."""
+    if not path.is_dir():
+        return [path]
+    inner = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    return [
+        path / file for file in inner if not any(part.startswith((".", "__pycache__")) for part in file.parts)
+    ]
 
 
-@cache
-def _file_digest(path: Path, *_stamp: int) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def _matrix_digest(path: Path) -> str:
+    return hashlib.sha256(file_digest(path)).hexdigest()[:16]

@@ -1,101 +1,187 @@
-"""The user's Python files: what a function in one depends on, and importing it."""
+"""A function in one of the user's Python files: what it depends on, and calling it under watch."""
 
-import ast
-import re
+import hashlib
+import inspect
+import subprocess
 import sys
+import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from erspud.errors import InputError
-from erspud.methods.outputs import Factors
+from erspud.experiment.fingerprints.package import PACKAGE
+from erspud.experiment.fingerprints.reach import Reach
+from erspud.experiment.fingerprints.syntax import Statement, read_statements
+from erspud.experiment.fingerprints.watching import Stamp, stamp, watching
 
 # With any of these, a function may be called without being named.
-_INDIRECT = {"globals", "vars", "eval", "exec", "__name__"}
+_INDIRECT = {"globals", "vars", "eval", "exec", "modules", "import_module", "__import__", "__subclasses__"}
+_INDIRECT |= {"__init_subclass__"}
+# These depend on the machine, and say nothing of a method.
+_ENVIRONMENT = (ImportError, MemoryError, OSError, subprocess.SubprocessError)
+_INSTALLED = (PACKAGE, Path(sysconfig.get_path("stdlib")).resolve())
+
+# What each plug-in has loaded in this process, by its file and digest.
+_loaded: dict[tuple[Path, str], "_Loaded"] = {}
 
 
-def sources(path: Path) -> list[Path]:
-    """A file and, for a plug-in, the modules beside it that it imports, directly or not."""
-    found = [path]
-    for source in found if path.suffix == ".py" else ():
+class PluginError(InputError):
+    """A plug-in raised an exception of its own making."""
+
+    def __init__(self, title: str, reason: str, trace: str) -> None:
+        super().__init__(f"{title} raised {reason}")
+        self.reason, self.trace = reason, trace
+
+
+class _Loaded:
+    """Each plug-in has its own copies of the user's modules, so whatever it uses is seen to be loaded."""
+
+    def __init__(self, folder: Path) -> None:
+        self.search_path = [*sys.path, str(folder)]
+        self.modules: dict[str, ModuleType] = {}
+        self.function: Callable[..., Any] | None = None
+
+
+class Plugin:
+    """`function` of the file `path`, as it is now. `declared` are further files that it uses."""
+
+    def __init__(self, path: Path, function: str, declared: Iterable[Path] = ()) -> None:
+        self.path, self.function, self.title = path.absolute(), function, f"{path.stem}:{function}"
+        self._stamps: dict[Path, Stamp] = {}
+        code = Reach(self.path.parent, self._read).add(self.path, function)
+        declared = [file.absolute() for file in declared]
+        words = {word for statement in code.reached for word in statement.names | statement.texts}
+        if words & _INDIRECT or any(file.suffix == ".py" and file not in code.files for file in declared):
+            while unread := [file for file, own in code.files.items() if not code.reached.issuperset(own)]:
+                code.add(unread[0])
+        self.modules = list(code.files)
+        self.declared = [file for file in dict.fromkeys(declared) if file not in code.files]
+        parts = sorted(f"{file.name} {self._digest(file)}" for file in self.declared)
+        self.digest = hashlib.sha256("\n".join([code.digest(), *parts]).encode()).hexdigest()[:16]
+
+    def check(self, arguments: int, options: Mapping[str, Any]) -> None:
+        """Import the function, and refuse one that cannot take so many arguments and the options."""
+        function = self.load().function
+        assert function
         try:
-            tree = ast.parse(source.read_bytes())
-        except (SyntaxError, ValueError) as error:
-            raise InputError(f"{source} cannot be imported: SyntaxError: {error}") from None
-        names = {
-            alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names
-        }
-        names |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module}
-        for top in sorted({path.parent / name.partition(".")[0] for name in names}):
-            modules = [top.with_suffix(".py"), *sorted(top.glob("**/*.py"))]
-            found += [module for module in modules if module.is_file() and module not in found]
-    return found
+            inspect.signature(function).bind(*[None] * arguments, **options)
+        except TypeError as error:
+            call = f"{self.function} with {arguments} arguments and its options"
+            raise InputError(f"{self.path.name}: cannot call {call}: {error}") from None
+
+    def call(self, /, *arguments: Any, **options: Any) -> Any:
+        """Raises `PluginError` for the function's own exception, and `InputError` for any other fault."""
+        loaded = self.load()
+        assert loaded.function
+        with self._entered(loaded):
+            try:
+                return loaded.function(*arguments, **options)
+            except (Exception, SystemExit) as error:
+                raise self._blame(error) from error
+
+    def load(self) -> _Loaded:
+        if (self.path, self.title + self.digest) not in _loaded:
+            loaded, module = _Loaded(self.path.parent), ModuleType(self.path.stem)
+            module.__file__ = str(self.path)
+            loaded.modules[self.path.stem] = module
+            with self._entered(loaded):
+                try:
+                    exec(compile(self.path.read_bytes(), self.path, "exec"), module.__dict__)
+                except (Exception, SystemExit) as error:
+                    reason = f"{type(error).__name__}: {error}"
+                    raise InputError(f"{self.path.name} cannot be imported: {reason}") from None
+            loaded.function = getattr(module, self.function, None)
+            if not callable(loaded.function):
+                raise InputError(f"{self.path.name} has no function {self.function}")
+            _loaded[self.path, self.title + self.digest] = loaded
+        return _loaded[self.path, self.title + self.digest]
+
+    @contextmanager
+    def _entered(self, loaded: _Loaded) -> Iterator[None]:
+        """Run the user's code. Its changes to the working folder and to `sys.path` go no further."""
+        outside, own = (sys.path, sys.dont_write_bytecode), loaded.modules.keys() - sys.modules.keys()
+        # Bytecode is keyed by the second and the size, so it can outlive a quick edit.
+        sys.path, sys.dont_write_bytecode = loaded.search_path, True
+        sys.modules.update({name: loaded.modules[name] for name in own})
+        with chdir("."), watching() as executed:
+            try:
+                yield
+            finally:
+                folders = [Path(each).resolve() for each in sys.path if each not in outside[0]]
+                loaded.search_path, (sys.path, sys.dont_write_bytecode) = sys.path, outside
+                folders.append(self.path.parent.resolve())
+                ran = {file: when for file, when in executed.items() if _is_users(file, folders)}
+                for name, module in list(sys.modules.items()) if ran else ():
+                    origin = getattr(module, "__dict__", {}).get("__file__")
+                    own |= {name} if isinstance(origin, str) and Path(origin).resolve() in ran else set()
+                loaded.modules |= {name: sys.modules.pop(name) for name in own if name in sys.modules}
+                self._check_watched(ran)
+
+    def _check_watched(self, ran: dict[Path, Stamp]) -> None:
+        programs = {file.resolve(): stamp(file) for file in self.declared if file.suffix != ".py"}
+        for file, when_used in (ran | programs).items():
+            if when_used != self._stamps.get(file):
+                _loaded.pop((self.path, self.title + self.digest), None)
+                if file in self._stamps:
+                    raise InputError(f"{file.name} has changed since this run began; run again")
+                raise InputError(
+                    f"{self.title} runs {file}, which no import statement names; "
+                    "list it under the plug-in's `files`, so that an edit to it is noticed"
+                )
+
+    def _blame(self, error: BaseException) -> InputError:
+        reason = self._public(f"{type(error).__name__}: {error}")[:500]
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, _ENVIRONMENT):
+            cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+        if cause:
+            return InputError(f"{self.title} met a fault of its environment, so nothing was stored: {reason}")
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        trace = self._public("".join(traceback.format_exception(type(error), error, frames)))
+        return PluginError(self.title, reason if reason.isprintable() else ascii(reason)[1:-1], trace[-4000:])
+
+    def _public(self, text: str) -> str:
+        """Without this machine's folders, since results may be published."""
+        places = {Path(sys.prefix): "python", Path(sys.base_prefix): "python", self.path.parent: "."}
+        for private, public in (places | {PACKAGE: "erspud", Path.cwd(): ".", Path.home(): "~"}).items():
+            text = text.replace(f"{private}/", f"{public}/") if private.name else text
+        return text.replace("\0", " ").encode(errors="backslashreplace").decode()
+
+    def _read(self, file: Path) -> list[Statement] | None:
+        if file.resolve().is_relative_to(PACKAGE):
+            return None
+        self._stamps[file.resolve()] = now = stamp(file)
+        return _statements(file, now)
+
+    def _digest(self, file: Path) -> str:
+        if file.suffix == ".py":
+            return "".join(statement.digest for statement in self._read(file) or ())
+        self._stamps[file.resolve()] = stamp(file)
+        return file_digest(file).hex()
 
 
-def text_behind(path: Path, function: str) -> bytes:
-    """The file without those plain functions that nothing `function` may run ever mentions."""
-    lines = path.read_bytes().splitlines(keepends=True)
-    body = ast.parse(b"".join(lines)).body
-    unused = [node for node in body if isinstance(node, ast.FunctionDef) and not node.decorator_list]
-    while True:
-        left_out = {index for node in unused for index in range(node.lineno - 1, node.end_lineno or 0)}
-        text = b"".join(line for index, line in enumerate(lines) if index not in left_out)
-        others = b"".join(source.read_bytes() for source in sources(path)[1:])
-        words = {function, *re.findall(r"\w+", (text + others).decode(errors="replace"))}
-        still = [] if words & _INDIRECT else [node for node in unused if node.name not in words]
-        if still == unused:
-            return text
-        unused = still
+def file_digest(path: Path) -> bytes:
+    return _file_digest(path, stamp(path))
 
 
 @cache
-def import_file(path: Path, _digest: str) -> ModuleType:
-    """Run the file once for each content."""
-    module = ModuleType(path.stem)
-    module.__file__ = str(path)
-    sys.modules.setdefault(path.stem, module)
-    sys.path.append(str(path.parent))
-    # Bytecode is keyed by the second and the size, so it can outlive a quick edit.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path.name} cannot be imported: {type(error).__name__}: {error}") from None
-    finally:
-        sys.dont_write_bytecode = before
-    return module
+def _file_digest(path: Path, _stamp: Stamp) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
-def run_fit(
-    fit: Callable[..., Any], Y: np.ndarray, rng: np.random.Generator, options: dict[str, Any], folder: Path
-) -> Factors:
-    try:
-        return _as_factors(Y, fit(Y.copy(), rng, **options))
-    except (Exception, SystemExit) as error:
-        traceback.print_exc()
-        reason = f"{type(error).__name__}: {error}"
-        for private, public in ((folder.absolute(), "."), (Path.home(), "~")):
-            reason = reason.replace(f"{private}/", f"{public}/") if private.name else reason
-        return Factors.failed(Y, ascii(reason[:500])[1:-1] if not reason.isprintable() else reason[:500])
+@cache
+def _statements(file: Path, _stamp: Stamp) -> list[Statement]:
+    return read_statements(file)
 
 
-def _as_factors(Y: np.ndarray, returned: Any) -> Factors:
-    n, p = Y.shape
-    is_pair = isinstance(returned, tuple | list) and len(returned) == 2 and np.ndim(returned[0]) == 2
-    matrices = [np.asarray(matrix) for matrix in (returned if is_pair else [returned])]
-    shapes = [matrix.shape for matrix in matrices]
-    atoms = shapes[0][-1] if shapes[0] else 0
-    if shapes != [(n, atoms), (atoms, p)][: len(shapes)] or not atoms:
-        expected = f"A ({n} × atoms) or (A, X) with X atoms × {p}"
-        return Factors.failed(
-            Y, f"the method returned shape {' and '.join(map(str, shapes))}, not {expected}"
-        )
-    if any(np.iscomplexobj(matrix) or not np.isfinite(matrix).all() for matrix in matrices):
-        return Factors.failed(Y, "the method returned NaN, infinite or complex entries")
-    # Where the method gave no X, any that fits the observed entries will do: it is judged on A.
-    return Factors.from_dictionary(np.nan_to_num(Y), *(matrix.astype(float) for matrix in matrices))
+def _is_users(file: Path, folders: list[Path]) -> bool:
+    """A virtual environment, or erspud's own source, may lie in the experiment's folder."""
+    if {"site-packages", "dist-packages"} & {*file.parts} or any(map(file.is_relative_to, _INSTALLED)):
+        return False
+    return any(map(file.is_relative_to, folders))

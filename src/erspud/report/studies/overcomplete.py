@@ -34,7 +34,9 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
 
 
 def _atoms_found(rows: pd.DataFrame) -> Iterator[Finding]:
-    """The error ignores surplus atoms, so they are counted here."""
-    for method, own in rows[(rows["success"] == 1) & rows["atoms"].notna()].groupby("method", sort=False):
-        right = (own["atoms"] == own["m"]).sum()
-        yield Finding(f"{method} returned exactly m atoms in {right} of its {len(own)} successful trials.")
+    """Surplus atoms fail a trial, so this tells those failures from the others."""
+    if "surplus_atoms" not in rows:
+        return
+    for method, own in rows[rows["surplus_atoms"].notna()].groupby("method", sort=False):
+        surplus = (own["surplus_atoms"] > 0).sum()
+        yield Finding(f"{method} returned more than m atoms in {surplus} of its {len(own)} trials.")
