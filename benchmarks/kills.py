@@ -59,6 +59,15 @@ def survivors(group: int) -> int:
     return count
 
 
+def workers_of(run: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    """The run's other children are its rules' commands, which only wait for a worker."""
+    found = []
+    for child in psutil.Process(run.pid).children():
+        with suppress(psutil.Error):
+            found += [child] * any("running.serving" in word for word in child.cmdline())
+    return found
+
+
 def numbers(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "results" / "e" / "summary.csv").drop(columns="seconds")
 
@@ -70,7 +79,7 @@ def disturb(folder: Path, delay: float, fault: str) -> tuple[str | None, Counter
     try:
         run.wait(delay)
     except subprocess.TimeoutExpired:
-        workers = psutil.Process(run.pid).children()
+        workers = workers_of(run)
         struck = "SIGKILL of the main process" if "worker" in fault and not workers else fault
         with suppress(psutil.NoSuchProcess):
             FAULTS[struck](run, workers)

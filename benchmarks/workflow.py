@@ -15,11 +15,35 @@ from tempfile import TemporaryDirectory
 
 import psutil
 from harness import parser, print_table, timed
-from sweeps import configure, measure, start, tiny_grid
+from sweeps import ERSPUD, configure, measure, start, tiny_grid
 
 from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.storage import store
+
+MODULE = """
+import erspud
+
+configfile: "e.yaml"
+
+module er:
+    snakefile: erspud.snakefile()
+    config: config
+
+use rule * from er as er_*
+
+rule own:
+    default_target: True
+    input: erspud.stage_files("e.yaml", "score")
+    output: touch("done")
+"""
+
+
+def as_a_module(folder: Path, cores: int) -> float:
+    """The seconds that plain Snakemake takes for the same jobs, and one of the user's, with no profile."""
+    (folder / "Snakefile").write_text(MODULE)
+    command = [Path(ERSPUD).with_name("snakemake"), f"-c{cores}", "--config", f"results=module-{cores}"]
+    return timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))[0]
 
 
 def stage_times(folder: Path) -> list[dict[str, object]]:
@@ -40,7 +64,7 @@ def large_trial(folder: Path, seed: int, theta: float) -> dict[str, object]:
     while run.poll() is None:
         with suppress(psutil.Error):
             main = psutil.Process(run.pid)
-            peak = max(peak, sum(each.memory_info().rss for each in (main, *main.children())))
+            peak = max(peak, sum(each.memory_info().rss for each in (main, *main.children(recursive=True))))
         time.sleep(0.05)
     if run.returncode:
         sys.exit((folder / "output.txt").read_text())
@@ -62,7 +86,7 @@ def main() -> None:
             print_table("One large trial", [large_trial(Path(scratch), given.seed, given.large)], given.seed)
         return
     importing = timed(lambda: subprocess.check_call([sys.executable, "-c", "import xarray, netCDF4"]), 5)[0]
-    rows = []
+    rows, modules = [], []
     with TemporaryDirectory() as scratch:
         settings = {"seed": given.seed, "trials": 1, "grid": tiny_grid(given.cells), "methods": ["siv"]}
         folder = configure(Path(scratch), **settings)
@@ -75,7 +99,12 @@ def main() -> None:
             rows.append(
                 row | {"import, ms": 1e3 * importing, "ratio": seconds / jobs / importing, "target": "≤ 0.1"}
             )
+            module = as_a_module(folder, cores)
+            modules.append(
+                {"cores": cores, "erspud run, s": seconds, "module, s": module, "ratio": module / seconds}
+            )
     print_table("Workflow overhead", rows, given.seed)
+    print_table("As a module", modules)
     print_table("One job in a warm worker", stages)
 
 

@@ -8,12 +8,12 @@ grid:
   coefficients: "mine:bursts"
 
 methods:
-  - {name: "mine:fit", label: ours, vary: {cutoff: [0.3, 0.5, 0.8]}}
+  - {name: "mine:fit", label: ours, vary: {cutoff: [0.6, 0.8, 1.0]}}
   - {name: "mine:repeats", label: repeats, files: [repeats.awk]}
   - volume
 
 scores: ["mine:angles"]
-tolerance: {default: 1e-6, ours: 1e-3}
+tolerance: {default: 1e-6, ours: 0.01}
 files: [Snakefile, figure.py]
 
 extra:

@@ -108,9 +108,7 @@ def test_a_plugin_takes_any_cell_and_its_surplus_atoms_are_reported(run, tmp_pat
     assert summary[["error", "oracle_error"]].max(axis=None) < 1e-12
     assert list(summary["atoms"]) == [11] * 4
     draw_report(tmp_path / "results/e")
-    assert (
-        "4 trials returned more than m atoms" in (tmp_path / "results/e/report.html").read_text()
-    )
+    assert "4 trials returned more than m atoms" in (tmp_path / "results/e/report.html").read_text()
     assert (tmp_path / "results/e/figures/phase-success-masked-outliers.png").exists()
 
 

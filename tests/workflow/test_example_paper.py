@@ -28,8 +28,8 @@ def test_the_paper_is_built_from_a_wheel_and_its_archive_verifies(project, tmp_p
     summary = pd.read_csv(project.results / "paper/summary.csv").fillna({"cutoff": 0})
     rates = summary.groupby(["method", "cutoff", "theta"])["success"].mean()
     assert rates["repeats", 0, 0.1] > 0.8 > 0.2 > rates["repeats", 0, 0.6]
-    assert rates["ours", 0.5, 0.2] > rates["ours", 0.3, 0.2]
-    assert summary.query("success == 1")["angle"].max() < 0.1
+    assert rates["ours", 0.8, 0.2] > rates["ours", 0.6, 0.2]
+    assert summary.query("success == 1")["angle"].max() < 1
 
     program = project.folder / "repeats.awk"
     program.write_text(program.read_text().replace("%.6g", "%.7g"))

@@ -38,7 +38,10 @@ def test_results_of_edited_code_are_kept_apart(finished, undisturbed, clone):
     assert "2 because the code of greedy has changed" in status
     assert "To compute: 4 files" in status
     assert finished.run(program=clone.program) == {"recovery": 2, "score": 2, "summary": 1}
+    assert "Edited code has results of its own, beside the others: greedy." in finished.output
     assert finished.summary()["success"].tolist() == [0] * 4
+    finished.command("archive", "e.yaml", program=clone.program)
+    assert "made by greedy" in finished.command("verify", "e.zip")
     assert finished.run() == {"summary": 1}
     pd.testing.assert_frame_equal(finished.summary(), undisturbed.summary())
 

@@ -1,5 +1,6 @@
 """The workflow on a real Slurm. Only `make test-slurm` runs it: pytest collects no file of this name."""
 
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -90,6 +91,17 @@ def test_plain_snakemake_with_the_profile_of_a_checkout(finished, submitted):
     finished.command(*flags, "--configfile", "e.yaml", "--forcerun", "greedy", program=snakemake)
     assert [job["Comment"] for job in submitted()] == ["rule_batch0_greedy_score"]
     assert digests(finished.results) == before
+
+
+def test_a_users_snakefile_with_the_module_gives_the_local_results(project, submitted):
+    shutil.copytree(SHIPPED / "examples" / "paper", project.folder, dirs_exist_ok=True)
+    project.command("init", "--profile", "slurm")
+    snakemake = [Path(sys.executable).with_name("snakemake")]
+    project.command("--profile", "profiles/slurm", *SITE, program=snakemake)
+    assert (project.folder / "figure.pdf").exists()
+    assert [job["JobState"] for job in submitted()] == ["COMPLETED"] * 2  # one batch, and the figure
+    project.command("run", "paper.yaml", "--cores", "2", "--results", "local")
+    assert digests(project.results) == digests(project.folder / "local")
 
 
 def test_one_cell_can_be_run_as_far_as_one_stage(project, submitted):

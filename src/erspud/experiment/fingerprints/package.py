@@ -53,14 +53,16 @@ _STAGE_PLUMBING = {
     "_method_cost",
 }
 
+edited: set[str] = set()  # among the units that this process has asked about
 _stamps: dict[Path, Stamp] = {}
 
 
 @cache
 def edits(*units: str) -> str:
     """What follows a revision in a path: nothing for recorded code, and otherwise `~` and a fingerprint."""
-    edited = [fingerprint(unit) for unit in units if fingerprint(unit) != recorded().get(unit)]
-    return f"~{hashlib.sha256(''.join(edited).encode()).hexdigest()[:10]}" if edited else ""
+    own = [unit for unit in units if fingerprint(unit) != recorded().get(unit)]
+    edited.update(own)
+    return f"~{hashlib.sha256(''.join(map(fingerprint, own)).encode()).hexdigest()[:10]}" if own else ""
 
 
 @cache

@@ -5,7 +5,7 @@ Each method takes the pattern of the rule's output, since all of these follow fr
 
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from math import ceil
 from typing import Any
@@ -29,6 +29,7 @@ SLOWDOWN = 4
 class Declarations:
     def __init__(self, workflow: Any, shard_seconds: float, files: Callable[[], UserFiles]) -> None:
         self.workflow, self.shard_seconds, self.files = workflow, shard_seconds, files
+        self.member = lru_cache(4096)(self._member)  # Snakemake asks several times for each job
 
     def log(self, pattern: str) -> str:
         return pattern.removesuffix(".nc") + ".log"
@@ -75,7 +76,7 @@ class Declarations:
             return None, _minutes(self.member(path).seconds)
         return self._places[path]
 
-    def member(self, path: str) -> Member:
+    def _member(self, path: str) -> Member:
         stage = stage_at(path)
         if isinstance(stage, Solve) and stage.shard_count(self.shard_seconds):
             return Member(path, *stage.merge_cost()[:2], SCORING, 1)

@@ -115,23 +115,20 @@ def _keep_no_records(stack: ExitStack) -> None:
 
 def _schedule_quickly(scheduler: Any, stack: ExitStack) -> None:
     """Choosing among thousands of ready jobs, or by an integer program, takes longer than the jobs do."""
-    workflow, select = scheduler.workflow, scheduler._job_selector
+    workflow, select, limiter = scheduler.workflow, scheduler._job_selector, scheduler.job_rate_limiter
     ours = set(filter(is_ours, workflow.rules))
 
     def open_jobs(_: Any) -> list[Any]:
-        ready = list(workflow.dag.ready_jobs)
-        own = nlargest(4 + 2 * workflow.cores, (job for job in ready if _rule(job) in ours), _priority)
-        return own + [job for job in ready if _rule(job) not in ours]
-
-    def selector(jobs: Any, *state: Any) -> Any:
-        return (scheduler.job_selector_greedy if all(_rule(job) in ours for job in jobs) else select)(
-            jobs, *state
-        )
+        own: list[Any] = []
+        others: list[Any] = []
+        for job in workflow.dag.ready_jobs:
+            (own if not job.is_group() and job.rule in ours else others).append(job)
+        scheduler._job_selector = select if others else scheduler.job_selector_greedy
+        scheduler.job_rate_limiter = limiter if others else None  # erspud's jobs have no queue to protect
+        scheduler.resources["_job_count"] = sys.maxsize
+        return others + nlargest(4 + 2 * workflow.cores, own, key=lambda job: job.priority)
 
     stack.enter_context(patch.object(JobScheduler, "open_jobs", property(open_jobs)))
-    scheduler._job_selector = selector
-    if is_alone(workflow):
-        scheduler.job_rate_limiter = None  # there is no queue to protect
 
 
 def _keep_going(scheduler: Any) -> None:
@@ -146,11 +143,3 @@ def _keep_going(scheduler: Any) -> None:
         scheduler.keepgoing = asked or all(is_ours(member.rule) for member in members)
 
     scheduler._handle_error = handled
-
-
-def _rule(job: Any) -> Any:
-    return getattr(job, "rule", None)  # a group has none
-
-
-def _priority(job: Any) -> int:
-    return job.priority

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from erspud.errors import InputError
+from erspud.experiment.fingerprints.package import edited
 from erspud.experiment.freshness import REPORT, Inventory, settle_summary, summary_is_current
 from erspud.experiment.graph.jobs import inputs_of
 from erspud.experiment.graph.versions import Versions
@@ -64,12 +65,16 @@ class Sweep:
         self.folder = self.results / str(asked.settings.get("name", asked.file.stem))
         self.workers, self.monitor = Workers(), Monitor(workflow)
         if workflow.is_main_process:
-            self.experiment = self.whole.select(asked.selection)
+            _ = self.experiment  # a mistake stops even a command that runs nothing
         patches.surround(workflow, self._running, self._start)
 
     @cached_property
     def whole(self) -> Experiment:
         return plan_experiment(self.asked.settings, self.asked.file, self.results)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return self.whole.select(self.asked.selection)
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -99,19 +104,19 @@ class Sweep:
         return self._paths(self.experiment.application_files)
 
     def settings_file(self, wildcards: Any) -> str:
+        return self._settings_file
+
+    @cached_property
+    def _settings_file(self) -> str:
         """The experiment with its overrides. Its time tells Snakemake whether the summary is out of date."""
         settings = self.whole.settings.plain()
         text = json.dumps({"file": str(self.asked.file), "results": str(self.results), "settings": settings})
         path = Path(".snakemake", "erspud", f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json")
         with replacing(path) as temporary:
             temporary.write_text(text)
-            if self._summary_is_current:
+            if settle_summary(self.experiment, self.inventory):
                 os.utime(temporary, (1, 1))
         return str(path)
-
-    @cached_property
-    def _summary_is_current(self) -> bool:
-        return settle_summary(self.experiment, self.inventory)
 
     def _paths(self, within: Any) -> list[str]:
         return [self.cells.removesuffix(STORE) + path for path in within]
@@ -143,6 +148,9 @@ class Sweep:
                 "use a smaller p, adaptive-pairs, --cell, or longer shards with --config shard_seconds=3600"
             )
             check_limit("shards in one run", shards, "all-pairs", remedy)
+            if edited:
+                units = ", ".join(sorted(edited))
+                print(f"Edited code has results of its own, beside the others: {units}.", file=sys.stderr)
             if line := estimate(self.inventory, self.workflow.resource_settings.cores):
                 print(line, file=sys.stderr)
             deleted = self.inventory.restorable()

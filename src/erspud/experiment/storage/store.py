@@ -55,12 +55,8 @@ def write(
         "digest": digest,
         "checksum": checksum,
     }
-    encoding: dict[str, dict[str, Any]] = {name: {"_FillValue": None} for name in variables}
-    for name in sparse:
-        encoding[name] |= {"zlib": True, "complevel": 1, "shuffle": False}
-    dataset = Record(variables, {**attributes, **stamps}).to_xarray()
     with replacing(Path(path)) as temporary:
-        dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
+        _write_netcdf(temporary, variables, {**attributes, **stamps}, set(sparse))
         seal = _seal(temporary.read_bytes())
         with temporary.open("ab") as file:
             file.write(seal)
@@ -127,6 +123,27 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _write_netcdf(path: Path, variables: Variables, attributes: dict[str, Any], sparse: set[str]) -> None:
+    """Without xarray, whose checks take longer than most stages do."""
+    import netCDF4
+
+    with netCDF4.Dataset(path, "w") as file:
+        file.setncatts(attributes)
+        sizes = {
+            name: size
+            for names, array in variables.values()
+            for name, size in zip(names, array.shape, strict=True)
+        }
+        for name, size in sizes.items():
+            file.createDimension(name, size)
+        for name, (dimensions, array) in variables.items():
+            kind = str if array.dtype.kind in "OU" else array.dtype
+            file.createVariable(name, kind, dimensions, zlib=name in sparse, complevel=1, shuffle=False)
+        file.set_auto_maskandscale(False)
+        for name, (_, array) in variables.items():
+            file[name][...] = array.astype(object) if array.dtype.kind == "U" else array
 
 
 def _seal(content: bytes | memoryview) -> bytes:

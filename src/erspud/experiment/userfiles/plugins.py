@@ -20,8 +20,8 @@ from erspud.experiment.fingerprints.syntax import Statement, read_statements
 from erspud.experiment.fingerprints.watching import Stamp, stamp, watching
 
 # With any of these, a function may be called without being named.
-_INDIRECT = {"globals", "vars", "eval", "exec", "modules", "import_module", "__import__", "__subclasses__"}
-_INDIRECT |= {"__init_subclass__"}
+_INDIRECT_NAMES = {"globals", "vars", "eval", "exec", "import_module", "__import__"}
+_INDIRECT_ATTRIBUTES = {"modules", "import_module", "__subclasses__", "__init_subclass__"}
 # These depend on the machine, and say nothing of a method.
 _ENVIRONMENT = (ImportError, MemoryError, OSError, subprocess.SubprocessError)
 _INSTALLED = (PACKAGE, Path(sysconfig.get_path("stdlib")).resolve())
@@ -55,8 +55,10 @@ class Plugin:
         self._stamps: dict[Path, Stamp] = {}
         code = Reach(self.path.parent, self._read).add(self.path, function)
         declared = [file.absolute() for file in declared]
-        words = {word for statement in code.reached for word in statement.names | statement.texts}
-        if words & _INDIRECT or any(file.suffix == ".py" and file not in code.files for file in declared):
+        is_indirect = any(
+            each.names & _INDIRECT_NAMES or each.texts & _INDIRECT_ATTRIBUTES for each in code.reached
+        )
+        if is_indirect or any(file.suffix == ".py" and file not in code.files for file in declared):
             while unread := [file for file, own in code.files.items() if not code.reached.issuperset(own)]:
                 code.add(unread[0])
         self.modules = list(code.files)
