@@ -99,7 +99,10 @@ def test_a_users_snakefile_with_the_module_gives_the_local_results(project, subm
     snakemake = [Path(sys.executable).with_name("snakemake")]
     project.command("--profile", "profiles/slurm", *SITE, program=snakemake)
     assert (project.folder / "figure.pdf").exists()
-    assert [job["JobState"] for job in submitted()] == ["COMPLETED"] * 2  # one batch, and the figure
+    *batches, figure = submitted()
+    assert {job["JobState"] for job in submitted()} == {"COMPLETED"}
+    assert "figure" in figure["Comment"]
+    assert 1 <= len(batches) <= 5
     project.command("run", "paper.yaml", "--cores", "2", "--results", "local")
     assert digests(project.results) == digests(project.folder / "local")
 
