@@ -93,6 +93,14 @@ def test_a_score_is_stale_after_a_forced_solve_with_another_outcome(project):
     assert project.summary()["success"].tolist() == [1, 1]
 
 
+def test_a_plugin_that_is_edited_after_its_last_job_gives_no_summary_with_gaps(project):
+    source = "def fit(Y, rng):\n    print('int()', file=open('mine.py', 'a'))\n    return Y[:, :5]\n"
+    (project.folder / "mine.py").write_text(source)
+    project.configure(grid={"n": 5, "theta": 0.2, "p": 40}, methods=["mine:fit"])
+    assert "summary" not in project.run(succeeds=False)
+    assert project.output.splitlines()[-1].endswith("has changed since this run began; run again")
+
+
 def test_status_says_whose_report_it_is(finished):
     assert finished.command("status", "e.yaml").endswith("Nothing is left to compute.\n")
     finished.configure(trials=1)

@@ -65,6 +65,7 @@ def _run(given: dict[str, list[str]]) -> str:
 
 def _run_on_experiment(rule: str, output: Path, given: dict[str, list[str]]) -> str:
     """The rules whose output lies in `results/NAME`."""
+    from erspud.experiment.freshness import read_manifest
     from erspud.experiment.planning.plan import plan_experiment
     from erspud.experiment.summary import draw_report, write_summary
 
@@ -75,6 +76,8 @@ def _run_on_experiment(rule: str, output: Path, given: dict[str, list[str]]) -> 
     experiment = plan_experiment(asked["settings"], Path(asked["file"]), results)
     if rule == "summary":
         write_summary(experiment, results)
+        if not read_manifest(output.parent)["complete"]:
+            raise InputError(f"a file of {experiment.name} has changed since this run began; run again")
         return ""
     from erspud.experiment.archiving.citing import describe_archive
     from erspud.experiment.archiving.packing import write_archive
