@@ -32,7 +32,8 @@ def fill(folder: Path) -> None:
     del score.attributes["location"]  # which would give the copies away
     store.write(folder / "score.nc", score.variables, score.attributes)
     for task in others:
-        (results / task.result).parent.mkdir(parents=True)
+        for path in task.files.values():
+            (results / path).parent.mkdir(parents=True, exist_ok=True)
         for stage, path in list(task.files.items())[:-1]:
             (results / path).hardlink_to(results / real.files[stage])
         shutil.copyfile(folder / "score.nc", results / task.result)

@@ -135,7 +135,7 @@ def stages(seed: int) -> Iterator[Timing]:
                 floor = timed(partial(made.to_netcdf, folder / "floor.nc"), 3)[0]
                 floor += sum(
                     timed(partial(xr.load_dataset, folder / each), 3)[0]
-                    for each in task.inputs(stage).values()
+                    for each in task.stages[stage].inputs.values()
                 )
                 if stage == "candidates":
                     floor += float(made.seconds.sum())
