@@ -4,6 +4,7 @@ Each change applies to erspud's own jobs alone, so a user's rules behave as they
 """
 
 import re
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -49,6 +50,7 @@ def surround(
     def scheduled(scheduler: Any) -> bool:
         if workflow.local_exec and not workflow.dryrun:
             _schedule_quickly(scheduler, stack)
+            _heed_interrupts(stack)
         _keep_going(scheduler)
         start()
         return schedule(scheduler)
@@ -129,6 +131,14 @@ def _schedule_quickly(scheduler: Any, stack: ExitStack) -> None:
         return others + nlargest(4 + 2 * workflow.cores, own, key=lambda job: job.priority)
 
     stack.enter_context(patch.object(JobScheduler, "open_jobs", property(open_jobs)))
+
+
+def _heed_interrupts(stack: ExitStack) -> None:
+    """asyncio drops a Ctrl-C that comes while Snakemake tends to a job, which short jobs make likely."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # It steps in only for the default handler itself.
+        signal.signal(signal.SIGINT, lambda *given: signal.default_int_handler(*given))
+        stack.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
 
 
 def _keep_going(scheduler: Any) -> None:
