@@ -20,8 +20,8 @@ from harness import parser, print_table, timed
 from sweeps import ERSPUD, configure
 
 import erspud
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.methods import cost
 from erspud.methods.greedy import greedy
 from erspud.methods.running import run_method, warm_up
@@ -135,7 +135,7 @@ def stages(seed: int) -> Iterator[Timing]:
                 floor = timed(partial(made.to_netcdf, folder / "floor.nc"), 3)[0]
                 floor += sum(
                     timed(partial(xr.load_dataset, folder / each), 3)[0]
-                    for each in task.inputs(stage).values()
+                    for each in task.stages[stage].inputs.values()
                 )
                 if stage == "candidates":
                     floor += float(made.seconds.sum())

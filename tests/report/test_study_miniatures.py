@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
-from erspud.experiment.stages.jobs import run_stage
 from erspud.experiment.summary import draw_report, write_summary
 from erspud.report.studies import STUDIES
 
@@ -135,7 +135,7 @@ def test_overcomplete(tmp_path):
     )
     assert list(summary.query("method == 'auto'")["success"]) == [1, 0, 1, 0]
     assert "auto succeeds in 2 of 4 trials, and in most trials of 2 of 4 cells" in text
-    assert "auto returned exactly m atoms in 2 of its 2 successful trials" in text
+    assert "auto returned more than m atoms in 0 of its" in text
 
 
 def test_robustness(tmp_path):

@@ -14,7 +14,6 @@ from pathlib import Path
 from platform import python_version
 from typing import TYPE_CHECKING, Any
 
-import netCDF4
 import numpy as np
 
 from erspud.errors import InputError
@@ -56,12 +55,8 @@ def write(
         "digest": digest,
         "checksum": checksum,
     }
-    encoding: dict[str, dict[str, Any]] = {name: {"_FillValue": None} for name in variables}
-    for name in sparse:
-        encoding[name] |= {"zlib": True, "complevel": 1, "shuffle": False}
-    dataset = Record(variables, {**attributes, **stamps}).to_xarray()
     with replacing(Path(path)) as temporary:
-        dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
+        _write_netcdf(temporary, variables, {**attributes, **stamps}, set(sparse))
         seal = _seal(temporary.read_bytes())
         with temporary.open("ab") as file:
             file.write(seal)
@@ -69,6 +64,8 @@ def write(
 
 def read(path: str | Path) -> Record:
     """A whole stage file. Refuses one that is damaged, misplaced or from a later format."""
+    import netCDF4  # slow to load, and planning a run seldom needs it
+
     # Through memory, so that HDF5's file locks, whether a notebook's or a cluster's, play no part.
     content = Path(path).read_bytes()
     try:
@@ -89,6 +86,18 @@ def read(path: str | Path) -> Record:
     except (OSError, RuntimeError, LookupError, ValueError, AttributeError, TypeError):
         pass
     raise InputError(f"{path} is damaged; delete that file and run again")
+
+
+def is_stage_file(results: Path, path: str) -> bool:
+    """Whether erspud wrote this very file at this place: not a link, a copy, or one that was saved again."""
+    file = results / path
+    try:
+        with file.open("rb") as opened:
+            opened.seek(-16, os.SEEK_END)
+            is_sealed = opened.read().startswith(b"crc32=")
+        return is_sealed and not file.is_symlink() and read(file).attributes.get("location") == path
+    except (InputError, OSError):
+        return False
 
 
 def joint_digest(digests: Iterable[str]) -> str:
@@ -114,6 +123,27 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _write_netcdf(path: Path, variables: Variables, attributes: dict[str, Any], sparse: set[str]) -> None:
+    """Without xarray, whose checks take longer than most stages do."""
+    import netCDF4
+
+    with netCDF4.Dataset(path, "w") as file:
+        file.setncatts(attributes)
+        sizes = {
+            name: size
+            for names, array in variables.values()
+            for name, size in zip(names, array.shape, strict=True)
+        }
+        for name, size in sizes.items():
+            file.createDimension(name, size)
+        for name, (dimensions, array) in variables.items():
+            kind = str if array.dtype.kind in "OU" else array.dtype
+            file.createVariable(name, kind, dimensions, zlib=name in sparse, complevel=1, shuffle=False)
+        file.set_auto_maskandscale(False)
+        for name, (_, array) in variables.items():
+            file[name][...] = array.astype(object) if array.dtype.kind == "U" else array
 
 
 def _seal(content: bytes | memoryview) -> bytes:
