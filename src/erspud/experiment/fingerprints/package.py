@@ -22,7 +22,13 @@ RECORD = Path(__file__).with_name("recorded.json")
 # Each unit of code: where it starts, and the parts of it that belong to other units. Besides these,
 # every method and measure is a unit.
 _STAGES = "experiment/stages/"
-_OF_METHODS = ("methods/augment", "methods/all_pairs", "methods/volume", "methods/independence")
+_OF_METHODS = (
+    "methods/augment",
+    "methods/all_pairs",
+    "methods/volume",
+    "methods/independence",
+    "methods/cone",
+)
 _UNITS: dict[str, tuple[list[str], tuple[str, ...]]] = {
     "model": ([f"{_STAGES}{rule}" for rule in ("sample_x", "choose_a", "form_y")], ()),
     "import": (
