@@ -130,3 +130,12 @@ def test_too_few_samples_and_too_many_features(problem, monkeypatch):
         erspud.recover(problem[2])
     with pytest.raises(erspud.InputError, match="missing entries and 8 features"):
         erspud.recover(np.where(np.eye(8, 7), np.nan, problem[2][:, :7]))
+
+
+@pytest.mark.parametrize("m", [6, 10])
+def test_rounding_is_not_set_aside_but_a_wrong_entry_is(m):
+    Y = erspud.sample(10, 0.15, 600, m=m)[2].astype(np.float32)
+    assert not erspud.recover(Y, threads=1).outliers.any()
+    Y[3, 100] += 0.01
+    result = erspud.recover(Y, threads=1)
+    assert (result.status, np.argwhere(result.outliers).tolist()) == ("exact", [[3, 100]])
