@@ -153,6 +153,13 @@ def test_faint_sparse_sources_are_kept_and_noise_that_varies_by_sample_is_cut(fa
         assert estimate_rank(strong + 1e-4 * noise) == 10 - faint
 
 
+def test_a_floor_that_leaves_most_directions_empty_is_not_noise():
+    for seed in range(40):
+        A, X, _ = erspud.sample(10, 0.2, 300, m=5, seed=seed)
+        Y = np.abs(A) @ np.abs(X)
+        assert estimate_rank(Y - Y.mean(axis=1, keepdims=True)) == 5
+
+
 def test_without_a_clear_cut_few_features_are_kept_and_many_are_halved_at_least():
     assert estimate_rank(power_law(32, 3000)) == 32
     for shape in ((200, 3000), (600, 200)):

@@ -30,6 +30,7 @@ from erspud.model.seeds import method_stream
 LARGE_MEAN = 0.02
 # Skewness times mean over deviation is about 1 for a sum of one-signed sparse sources, and 0 for a baseline.
 SKEWED = 0.4
+FEW_SAMPLES = 500  # in which chance can hide that skewness
 # The width of a sharp peak, relative to its source's deviation. A Gaussian has 0.64, and a Laplace law 0.41.
 SHARP = 0.14
 # The origin is no zero of a source if it holds less than this share of the samples that the peak does.
@@ -85,6 +86,8 @@ def locate(
 
     opening = opening or _open(Y, rank, threads)
     subspace = opening.subspace
+    if Y.shape[1] < FEW_SAMPLES and opening.search.noiseless:
+        return None
     if _mean_stands_out(subspace.reduced):
         suspect = opening.cone is None and not (rank and _is_cone_at_its_own_rank(Y, subspace.rank))
     else:

@@ -111,6 +111,8 @@ def _rest(
     if np.sum(values[m:] ** 2) / len(active) < (1 - np.sum(U**2, axis=1)) @ (_rounding(Y) / scale) ** 2:
         return "rounding"
     k = (len(values) if len(values) < len(active) else n) - m
+    if 2 * k < n - m:  # noise would fill the directions that are empty
+        return ""
     # A short floor can be levelled whatever it holds, and added noise leaves no two samples alike.
     doubtful |= k == 1 or (k < 4 and values[m] > 2 * values[-1])
     doubtful |= len(distinct) < 0.9 * Y.shape[1] * p / len(active)
@@ -124,7 +126,8 @@ def _holds_a_source(strong: np.ndarray, weak: np.ndarray, k: int) -> bool:
     """Whether some direction of the floor vanishes in many samples, once a robust regression has found it."""
     if 3 * (len(strong) + k) > strong.shape[1]:
         return False
-    rows = np.linalg.qr(np.vstack([strong, Spectrum(weak).directions(k).T @ weak]).T)[0].T
+    floor = np.linalg.eigh(weak @ weak.T)[1][:, -k:].T @ weak
+    rows = np.linalg.qr(np.vstack([strong, floor]).T)[0].T
     fitted = len(rows) + (rows.shape[1] - len(rows)) // 5
     # From the loudest sample, which leans towards one source.
     start = rows[:, np.sum(rows[-k:] ** 2, axis=0).argmax()] * (np.arange(len(rows)) >= len(strong))

@@ -15,6 +15,7 @@ from erspud.methods.evidence.sources import source_errors
 from erspud.methods.evidence.uncertainty import Errors
 from erspud.methods.independence.likelihood import has_full_rank, mean_correlation
 from erspud.methods.outputs import Factors
+from erspud.methods.volume.search import CLEAN
 from erspud.methods.volume.snapping import measure_zeros
 from erspud.threads import library_threads
 
@@ -143,6 +144,8 @@ def _assess_linear(
         measured["separation"] = separation(S).min(axis=1)
         return _against_auto(Y, factors, objection + remainder, measured, threads)
     errors, checks = source_errors(Y, factors.A, factors.W)
+    # Sources with clear zeros are no recording, and are loud together only if they are still mixed.
+    errors = replace(errors, clear=errors.clear & (np.median(levels) > CLEAN))
     return _grade(errors, objection + remainder, measured | checks)
 
 

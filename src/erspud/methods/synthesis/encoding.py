@@ -10,7 +10,7 @@ from erspud.methods.synthesis.pursuit import EXTEND
 HARD_TRIES = [PARTLY, 0.1, 0.3, 0.8, 0.1, 0.4, PARTLY, 0.2]
 # Those tries end when so many for each of the samples, misfit or not, have fitted no further one.
 PATIENCE, MOST_ROUNDS = 2, 200
-ROUNDING = 50  # the largest rounding error, in units of the typical one
+ROUNDING = 1000  # the largest rounding error, in units of the typical one
 
 
 def settle(fit: Fit) -> None:
@@ -41,11 +41,11 @@ def read_codes(fit: Fit, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     coefficients = fit.codes.matrix(m + n)
     X, aside = coefficients[:, :m].toarray(), coefficients[:, m:].toarray() != 0
     X /= fit.lengths[:m]
-    if (
-        fit.level < COARSEST_PRECISION
-    ):  # rounding grows with an entry's size, and its largest is no gross error
-        aside &= (
-            np.abs(samples - X @ fit.atoms - (0 if fit.offset is None else fit.offset)) > ROUNDING * fit.noise
+    if fit.level < COARSEST_PRECISION:
+        # Rounding grows with an entry's size, and its largest is no gross error.
+        errors = np.abs(samples - X @ fit.atoms - (0 if fit.offset is None else fit.offset))
+        aside &= errors > np.minimum(
+            ROUNDING * fit.noise, COARSEST_PRECISION * np.maximum(np.abs(samples), 1)
         )
     centred = samples[unexplained] - (0 if fit.offset is None else fit.offset)
     X[unexplained] = least_squares(fit.atoms / fit.noise, centred / fit.noise)
