@@ -8,7 +8,7 @@ from erspud.methods.evidence.uncertainty import near_copies
 from erspud.methods.synthesis.fit import FINEST, Fit
 
 BINS_PER_OCTAVE = 2
-EM_STEPS = 8
+EM_STEPS, EM_SAMPLES = 8, 3000  # each sample costs an inverse at every step
 
 
 def synthesis_length(fit: Fit) -> float:
@@ -46,6 +46,8 @@ def independent_length(samples: np.ndarray, A: np.ndarray) -> float:
 
 def noise_length(samples: np.ndarray, atoms: int) -> float:
     """Of data that favours no direction once whitened, less what so many atoms would gain by chance."""
+    if np.isnan(samples).any():
+        samples = samples[:: 1 + len(samples) // EM_SAMPLES]
     counts = np.count_nonzero(~np.isnan(samples), axis=1)
     # Noise on a baseline could be tiled by atoms. Sparse data has its median at the origin.
     samples = samples - np.nanmedian(samples, axis=0)
