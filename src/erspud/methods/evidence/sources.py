@@ -33,23 +33,23 @@ NOISE_BIAS = 1.3
 
 def source_errors(Y: np.ndarray, A: np.ndarray, W: np.ndarray) -> tuple[Errors, dict[str, np.ndarray]]:
     """The errors of the atoms of a complete Y, and the diagnostics that are measured on the way."""
-    m = len(W)
-    S = without_artefacts(W @ Y, np.eye(m))
+    m, X = len(W), W @ Y
+    S = without_artefacts(X, np.eye(m))
     sizes = np.sqrt(np.einsum("ij,ij->i", S, S) / max(S.shape[1], 1))
     if S.shape[1] <= 2 * m or not sizes.all():
         return Errors(np.ones(m), np.ones(m), {"are constant, or have too few samples": np.ones(m, bool)}), {}
     lengths = np.hypot.reduce(A, axis=0) * sizes
-    outside, outside_freedom = _outside_span(Y, A, W @ Y, lengths)
+    outside, outside_freedom = _outside_span(Y, A, X, lengths)
     if m == 1:
         # It may merge atoms whose difference the noise hides (Baik, Ben Arous and Péché, 2005).
         return Errors(outside * (1 + np.sqrt(Y.shape[1] / len(Y))), np.ones(1), {}), {}
-    if are_shares(W @ Y, m < len(Y)):
-        return Errors(outside + cone_variances(A, W @ Y), np.ones(m), {}), {}
+    if are_shares(X, m < len(Y)):
+        return Errors(outside + cone_variances(A, X), np.ones(m), {}), {}
 
     S = (S / sizes[:, None]).astype(np.float32)
     # Sources that sum to a constant lose a direction once centred, and are measured from their zeros instead.
     if not has_full_rank(S.astype(float)):
-        S = (W @ Y / sizes[:, None])[:, Y.any(axis=0)].astype(np.float32)
+        S = (X / sizes[:, None])[:, Y.any(axis=0)].astype(np.float32)
     distinct = distinct_samples(S)
     real, evidence = stand_out(S if len(distinct) > 0.9 * S.shape[1] else S[:, distinct])
     pulls, allowances = _pulls(S, W / sizes[:, None])
