@@ -43,7 +43,7 @@ def test_any_options_survive_a_path(name, options):
 def test_no_trial_is_stored_twice_however_trials_change(p, requests):
     cell, stored = CELL._replace(n=50, p=p), set()
     for trials in requests:
-        chosen = list(blocks(cell, trials, stored))
+        chosen = list(blocks(cell, range(trials), stored))
         assert [trial for block in chosen for trial in block][:trials] == list(range(trials))
         stored |= {*chosen}
     assert sorted(trial for block in stored for trial in block) == list(range(max(requests)))

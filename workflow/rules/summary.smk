@@ -4,7 +4,7 @@
 rule summary:
     """One row for each cell, method and trial, and the thresholds."""
     input:
-        scores=sweep.scores,
+        scores=sweep.after_searches(checkpoints, sweep.scores),
         experiment=sweep.settings_file,
     output:
         netcdf=sweep.folder / "summary.nc",

@@ -74,6 +74,11 @@ class Inventory:
         return found
 
     @property
+    def is_complete(self) -> bool:
+        """Whether every file that the summary reads is stored and current."""
+        return all(source in self.times and source not in self.outdated for source in self.sources)
+
+    @property
     def solves(self) -> list[Solve]:
         return [stage for stage in self.stages.values() if isinstance(stage, Solve)]
 
@@ -139,7 +144,7 @@ def summary_is_current(experiment: Experiment, inventory: Inventory) -> bool:
     manifest = read_manifest(results / experiment.name)
     if not manifest.get("complete") or manifest["settings_digest"] != settings_digest(experiment, sources):
         return False
-    if not all(source in times and source not in inventory.outdated for source in sources):
+    if not inventory.is_complete:
         return False
     made = min(file_times(results / experiment.name, SUMMARY_FILES).values())
     is_newest = max(times[source] for source in sources) <= made

@@ -15,11 +15,13 @@ from erspud.experiment.freshness import MANIFEST, REPORT, results_digest, settin
 from erspud.experiment.graph.versions import OLDER, Versions, older_revisions
 from erspud.experiment.planning import applications
 from erspud.experiment.planning.choices import Method
-from erspud.experiment.planning.plan import Entry, Experiment
+from erspud.experiment.planning.entries import Entry
+from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.planning.settings import check_settings
+from erspud.experiment.stages.score import succeeded
 from erspud.experiment.storage import store
 from erspud.experiment.storage.revisions import FORMAT_VERSION
-from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES, MODEL_AXES
+from erspud.report.specs import CORRUPTION_AXES, DAMAGE_AXES, FORMULA_AXES, MODEL_AXES, SEARCH_COLUMNS
 
 if TYPE_CHECKING:
     from erspud.report.sections import Section
@@ -40,7 +42,7 @@ def collect(experiment: Experiment, versions: Versions, outdated: Container[str]
         paths = [path for path in task.results if path not in outdated and (versions.results / path).exists()]
         block = _axes(experiment, entry, method) | {"missing": task.result not in paths}
         block[OLDER] = "" if block["missing"] else older_revisions({task.current.result: task.result})
-        wanted = task.trials[: experiment.settings.trials - task.trials.start]
+        wanted = task.trials[: method.trials.stop - task.trials.start]
         taken = set(options)
         for path in [] if block["missing"] else paths:
             record = store.read(versions.results / path)
@@ -65,14 +67,18 @@ def collect(experiment: Experiment, versions: Versions, outdated: Container[str]
     summary = summary.astype(dict.fromkeys(["m", "theta", "k", *CORRUPTION_AXES], float))
     summary[_TEXTS] = summary[_TEXTS].astype(object).fillna("").astype(str)
     tolerances = summary["method"].map(experiment.settings.tolerance_of)
-    has_surplus = summary["surplus_atoms"] > 0
-    success = (summary["error"] <= tolerances) & (summary["failure"] == "") & ~has_surplus
+    success = succeeded(summary, tolerances)
     summary["success"] = success.astype(float).where(summary["error"].notna())
+    if experiment.series:
+        searches = pd.DataFrame({series.number: vars(series.search) for series in experiment.series}).T
+        summary = summary.join(searches.add_prefix("search_"), on="search")
+        summary = summary.astype(dict.fromkeys(SEARCH_COLUMNS[2:], float)).fillna({"search_axis": ""})
     return summary
 
 
 def _axes(experiment: Experiment, entry: Entry, method: Method) -> dict[str, Any]:
     axes: dict[str, Any] = entry.cell._asdict() | {"method": method.label}
+    axes |= {"search": method.search or np.nan} if experiment.series else {}
     own_columns = [each.name for each in entry.varied]
     axes |= {axis: experiment.files.title(axes[axis], own_columns) for axis in (*MODEL_AXES, "data")}
     axes |= {f"{axis}_formula": entry.formulas.get(axis, "") for axis in FORMULA_AXES}
@@ -121,6 +127,7 @@ def write_summary(
 
     folder, settings = results / experiment.name, experiment.resolved()
     versions = versions or Versions(results)
+    experiment = experiment.as_stored(versions)
     # An older file has another path, so a run never takes a summary that used one for current.
     sources = [path for *_, task in experiment.stored_tasks(versions) for path in task.results]
     sources = list(dict.fromkeys([*sources, *versions.files(experiment.application_files).values()]))
@@ -139,7 +146,7 @@ def write_summary(
         folder / "summary.nc", {str(name): (("row",), array) for name, array in arrays.items()}, attributes
     )
     table = summary.drop(columns="traceback", errors="ignore")
-    _write_csv(table.astype(dict.fromkeys(_WHOLE, "Int64")), folder / "summary.csv")
+    _write_csv(table.astype(dict.fromkeys({*_WHOLE, "search"} & {*table}, "Int64")), folder / "summary.csv")
     _write_csv(thresholds(summary), folder / "thresholds.csv")
     complete = not (summary["missing"] | (summary[OLDER] != "")).any()
     complete = complete and all((results / source).exists() for source in sources)

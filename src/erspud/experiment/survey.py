@@ -40,8 +40,9 @@ def describe(experiment: Experiment, results: Path, is_whole: bool = True) -> st
                 stale[task.cell].add(cause)
     missing = [cell for cell in unfinished if cell not in stale]
     cells = len(experiment.entries)
+    fewest, *_, most = sorted(2 * [len(method.trials) for _, method, _ in planned])
     lines = [
-        f"{experiment.name}: {cells:,} cells of {experiment.settings.trials:,} trials",
+        f"{experiment.name}: {cells:,} cells of {f'{fewest:,} to ' * (fewest < most)}{most:,} trials",
         f"  done     {cells - len(unfinished):,}",
     ]
     for state, group in (("stale", list(stale)), ("missing", missing)):
@@ -53,6 +54,10 @@ def describe(experiment: Experiment, results: Path, is_whole: bool = True) -> st
             f"    {experiment.describe(cell)}: {', '.join(unfinished[cell])}" for cell in group[:_EXAMPLES]
         ]
         lines += [f"    and {len(group) - _EXAMPLES:,} more"] * (len(group) > _EXAMPLES)
+    if searches := {method.search for _, method, _ in planned} - {0}:
+        waiting = searches & {method.search for _, method, task in planned if task.result in pending}
+        note = "; the cells and costs here reach only to the next round of the others" * bool(waiting)
+        lines.append(f"searches: {len(searches - waiting):,} of {len(searches):,} have ended{note}")
     if applications := is_whole and experiment.application_files:
         finished = stored.keys() & applications
         older = file_times(results, (v for k, v in versions.files(applications).items() if k not in finished))

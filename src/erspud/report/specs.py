@@ -1,11 +1,13 @@
 """One entry of an experiment's `figures:` key. Light to import: the Snakefile reads it."""
 
 import re
+from dataclasses import fields
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
 
 from erspud.errors import InputError, unknown
+from erspud.searching import Search
 from erspud.theory.table import MEASURES
 
 DAMAGE_AXES = ("masked", "outliers")
@@ -18,6 +20,8 @@ TEXT_AXES = (*MODEL_AXES, "data", "method")
 AXES = (*NUMERIC_AXES, *TEXT_AXES)
 # The axes that take formulas, each in terms of n and those before it.
 FORMULA_AXES = ("m", "theta", "k", "p")
+# The summary's columns for a search: its number, and the fields of `Search`.
+SEARCH_COLUMNS = ("search", *(f"search_{field.name}" for field in fields(Search)))
 VALUES = (
     "success",
     "error",
@@ -35,7 +39,7 @@ _OTHER_COLUMNS = """
     processor traceback pruned row axis halfway low high bracketed direction grid_from grid_to points trials
     line across up centre
 """
-COLUMNS = frozenset({*AXES, *VALUES, *_OTHER_COLUMNS.split()})
+COLUMNS = frozenset({*AXES, *VALUES, *SEARCH_COLUMNS, *_OTHER_COLUMNS.split()})
 
 
 def check_new_column(name: object, owner: str) -> None:

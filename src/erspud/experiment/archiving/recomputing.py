@@ -12,7 +12,7 @@ from erspud.experiment.archiving.stored import Stored
 from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.graph.versions import raised
-from erspud.experiment.planning.plan import Entry
+from erspud.experiment.planning.entries import Entry
 from erspud.experiment.stages.solve import Solve
 from erspud.experiment.storage import store
 from erspud.experiment.storage.store import Record

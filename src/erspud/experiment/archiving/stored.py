@@ -8,7 +8,8 @@ from erspud.experiment.archiving import layout
 from erspud.experiment.archiving.packing import carried
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.graph.versions import Versions
-from erspud.experiment.planning.plan import Entry, read_experiment
+from erspud.experiment.planning.entries import Entry
+from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.storage import store
 from erspud.experiment.storage.paths import STORE
 from erspud.experiment.storage.tokens import encode
@@ -26,6 +27,7 @@ class Stored:
             ):
                 raise InputError(f"the archive lacks its input {files.shown[name]}")
         self.versions = Versions(self.results, later=True)
+        self.experiment = self.experiment.as_stored(self.versions)
         self.applications = self.versions.files(self.experiment.application_files)
 
     def tasks(self, entry: Entry) -> Iterator[tuple[str, Task]]:

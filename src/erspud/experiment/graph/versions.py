@@ -18,6 +18,9 @@ from erspud.experiment.storage.paths import CHAIN, STORE, stored_blocks
 # The summary's column, and the attribute of a loaded Dataset, that names the older revisions in use.
 OLDER = "older_revision"
 
+# Revisions that stand in for the current ones, by name.
+Pins = tuple[tuple[str, str], ...]
+
 _REVISION = re.compile(r",rev=([1-9]\d*(?:~[0-9a-f]+)?(?:\.[1-9]\d*(?:~[0-9a-f]+)?)*)(?=/|$)")
 # What a path of the same task may have had before: another revision, digest or end of the block.
 _VERSIONED = re.compile(rf"(,trials=\d+)-\d+|{_REVISION.pattern}|@[0-9a-f]{{16}}")
@@ -75,7 +78,7 @@ class Versions:
             found = [f"{folder}/{name}" for folder in found for name in self._listing(folder).get(bare, ())]
         return sorted(found, key=lambda each: (_age(revisions_in(each).items()), each), reverse=True)
 
-    def tasks(self, current: Sequence[Task], trials: int, stage: str) -> Sequence[Task]:
+    def tasks(self, current: Sequence[Task], trials: range, stage: str) -> Sequence[Task]:
         """The blocks of one cell and method, under the revisions that have `stage` for the most trials.
 
         All blocks come from one set of revisions, the newest of equals, so no rate pools two algorithms.
@@ -83,12 +86,12 @@ class Versions:
 
         def stored(tasks: Sequence[Task]) -> int:
             held = (task.trials for task in tasks if self._has(task.files[stage]))
-            return sum(min(block.stop, trials) - block.start for block in held)
+            return sum(min(block.stop, trials.stop) - block.start for block in held)
 
-        if stored(current) == trials:
+        if stored(current) == len(trials):
             return current
         first, choices = current[0], [current]
-        for revisions in self._revisions(task.files[stage] for task in current):
+        for revisions in self.revisions(task.files[stage] for task in current):
             (_, of_the_model), *_ = revisions
             started = stored_blocks(self.results, first.cell, first.seed, of_the_model)
             ranges = blocks(first.cell, trials, started)
@@ -106,7 +109,7 @@ class Versions:
             chosen |= zip(paths, best, strict=True)
         return chosen
 
-    def _revisions(self, paths: Iterable[str]) -> list[tuple[tuple[str, str], ...]]:
+    def revisions(self, paths: Iterable[str]) -> list[Pins]:
         """The sets of revisions under which any of the paths is stored, newest first."""
         found = (each for path in paths for each in self.of(path) if self._is_usable(path, each))
         return sorted({tuple(revisions_in(each).items()) for each in found}, key=_age, reverse=True)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from erspud.errors import InputError
 from erspud.experiment.planning.limits import check_limit
-from erspud.experiment.planning.settings import Range
+from erspud.experiment.planning.settings import Find, Range
 from erspud.experiment.storage.cells import canonical
 from erspud.model.formulas import evaluate
 from erspud.report.specs import NUMERIC_AXES
@@ -24,6 +24,21 @@ class Varied:
     name: str  # of its column
     value: float | str | bool
     formula: str = field(default="", compare=False)
+
+
+class Step(Range):
+    """One value of a range, whose ends may be formulas."""
+
+    index: int = 0
+
+    @classmethod
+    def of(cls, whole: Range) -> Iterator["Step"]:
+        check_limit("steps in a range", whole.steps)
+        return (cls.model_construct(**dict(whole), index=index) for index in range(whole.steps))
+
+    @classmethod
+    def at(cls, value: float | str) -> "Step":
+        return cls.model_construct(start=value, stop=value, steps=1)
 
 
 def variations(
@@ -59,13 +74,23 @@ def _is_formula(word: str) -> bool:
     return all(part in NUMERIC_AXES or part.isdigit() for part in word.split("-"))
 
 
-def _computed(name: str, item: Any) -> str | Range:
-    if isinstance(item, str):
-        return item
+def as_item(name: str, item: Any) -> Any:
+    """One item under `vary`, with a range or a search checked."""
     try:
-        return Range.model_validate(item)
-    except ValidationError:
-        raise InputError(f"vary: {name}: {item!r} is not a number, a word, a formula or a range") from None
+        return (Find if "find" in item else Range).model_validate(item) if isinstance(item, dict) else item
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{first['loc'][0]}: {first['msg'].lower()}" if first["loc"] else first["ctx"]["error"]
+        raise InputError(f"vary: {name}: {item!r} is not a range or a search ({cause})") from None
+
+
+def _computed(name: str, item: Any) -> str | Range:
+    item = as_item(name, item)
+    if isinstance(item, Find):
+        raise InputError(f"vary: {name}: `find` takes an option of a method or a model, on cells of the grid")
+    if not isinstance(item, str | Range):
+        raise InputError(f"vary: {name}: {item!r} is not a number, a word, a formula or a range")
+    return item
 
 
 def axis_values(axis: str, items: list[Any], known: dict[str, Any]) -> dict[Any, str]:
@@ -95,7 +120,7 @@ def _points(axis: str, item: float | str | Range, known: Mapping[str, float]) ->
     start, stop = evaluate(item.start, known, axis), evaluate(item.stop, known, axis)
     if item.spacing == "log" and min(start, stop) <= 0:
         raise InputError(f"{axis}: a range with log spacing needs `from` and `to` above 0")
-    for step in range(item.steps):
+    for step in [item.index] if isinstance(item, Step) else range(item.steps):
         share = step / max(item.steps - 1, 1)
         linear = start * (1 - share) + stop * share
         yield start ** (1 - share) * stop**share if item.spacing == "log" else linear, ""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from erspud.errors import InputError, unknown
+from erspud.experiment.graph.versions import Pins
 from erspud.experiment.planning.axes import Varied, variations
 from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.storage.tokens import encode
@@ -34,6 +35,9 @@ class Method(NamedTuple):
     greedy: str = ""
     scores: tuple[str, ...] = ()
     varied: tuple[Varied, ...] = ()
+    trials: range = range(0)
+    search: int = 0  # the number of the series that asks for these trials, if one does
+    pins: Pins = ()
 
 
 class ModelTokens:
@@ -158,13 +162,16 @@ def measures(given: Sequence[Choice], known: Known) -> Iterator[Method]:
 
 
 def distinct(methods: list[Method]) -> tuple[Method, ...]:
-    """Without repeats. Refuses two different methods that the summary could not tell apart."""
+    """Without repeats, each with the most trials asked. Refuses two that the summary could not tell apart."""
     by_label: dict[tuple[Any, ...], Method] = {}
     for method in methods:
-        if by_label.setdefault((method.label, method.varied), method) != method:
+        key = (method.label, method.varied, method.search, method.trials.start)
+        earlier = by_label.setdefault(key, method)
+        if earlier._replace(trials=method.trials) != method:
             raise InputError(
                 f"methods: two different ones are called {method.label!r}; give each its own `label`"
             )
+        by_label[key] = max(earlier, method, key=lambda each: len(each.trials))
     return tuple(by_label.values())
 
 

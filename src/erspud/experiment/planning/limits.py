@@ -7,6 +7,7 @@ LIMITS = {
     "values in the experiment file": 200_000,
     "steps in a range": 10_000,
     "cells": 100_000,
+    "searches": 2_000,
     "rows in the summary (cells × methods × trials)": 10_000_000,
     "blocks of trials (over all cells and methods)": 300_000,
     "shards in one run": 100_000,

@@ -4,41 +4,27 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from erspud.errors import InputError, unknown
 from erspud.experiment.graph.tasks import Case, Chain, Task
 from erspud.experiment.graph.versions import Versions
-from erspud.experiment.planning import applications, choices
-from erspud.experiment.planning.axes import Varied
+from erspud.experiment.planning import applications
 from erspud.experiment.planning.choices import Method
-from erspud.experiment.planning.grid import expand
-from erspud.experiment.planning.limits import check_limit
+from erspud.experiment.planning.entries import Entry, data_entry, grid_entries, merge
+from erspud.experiment.planning.searches import Series, split_searches
 from erspud.experiment.planning.selection import matcher
-from erspud.experiment.planning.settings import Data, Settings, check_settings, mappings_with
+from erspud.experiment.planning.settings import Settings, check_settings, mappings_with
 from erspud.experiment.planning.yaml_file import read_yaml
-from erspud.experiment.storage.cells import Cell, block_size, blocks
-from erspud.experiment.storage.paths import cell_folder, stored_blocks
+from erspud.experiment.storage.cells import Cell
 from erspud.experiment.storage.tokens import decode, is_users, name_of
 from erspud.experiment.userfiles.content_hashes import StoredNames
 from erspud.experiment.userfiles.files import UserFiles
 from erspud.methods.table import check_capable, check_installed
 from erspud.report.specs import MODEL_AXES
-from erspud.theory.table import check_cell
-
-
-class Entry(NamedTuple):
-    """A cell as an experiment asks for it."""
-
-    cell: Cell
-    seed: int
-    methods: tuple[Method, ...]
-    formulas: Mapping[str, str] = {}
-    truth: str = ""
-    has_gaps: bool = False  # whether the user's matrix has missing entries
-    varied: tuple[Varied, ...] = ()  # the options of its model that are axes
 
 
 @dataclass(frozen=True)
@@ -47,6 +33,19 @@ class Experiment:
     entries: list[Entry]
     files: UserFiles
     file: Path
+    fixed: list[Entry]  # the entries that no search decides
+    series: list[Series]
+
+    def advanced(self, results: Path | None) -> "Experiment":
+        """The whole experiment, with the cells that its searches have visited and will visit next."""
+        return self._with(entry for series in self.series for entry in series.visited(results))
+
+    def as_stored(self, versions: Versions) -> "Experiment":
+        """As `advanced`, but a search that got further under an older revision is followed under that."""
+        return self._with(entry for series in self.series for entry in series.stored(versions))
+
+    def _with(self, searched: Iterable[Entry]) -> "Experiment":
+        return replace(self, entries=merge([*self.fixed, *searched])) if self.series else self
 
     @property
     def name(self) -> str:
@@ -76,20 +75,17 @@ class Experiment:
     ) -> Iterator[tuple[Entry, Method, Task]]:
         """As `tasks`, but under an older revision where that has results and the current one lacks them."""
         for entry, method, current in self.chains(versions.results, entries):
-            for task in versions.tasks(current, self.settings.trials, current[0].last_stage):
-                yield entry, method, task
+            tasks = (
+                current if method.search else versions.tasks(current, method.trials, current[0].last_stage)
+            )
+            yield from ((entry, method, task) for task in tasks)
 
     def chains(
         self, results: str | PathLike[str], entries: Iterable[Entry] | None = None
     ) -> Iterator[tuple[Entry, Method, list[Task]]]:
         """The tasks, grouped by cell and method."""
         for entry in self.entries if entries is None else entries:
-            stored = stored_blocks(results, entry.cell, entry.seed)
-            ranges = list(blocks(entry.cell, self.settings.trials, stored))
-            for method in entry.methods:
-                tokens = ("", method.token) if method.is_measure else (method.token, "")
-                rest = (*tokens, entry.truth, method.greedy, method.scores)
-                yield entry, method, [Task(entry.cell, entry.seed, block, *rest) for block in ranges]
+            yield from ((entry, method, entry.tasks(method, results)) for method in entry.methods)
 
     @property
     def varied(self) -> list[str]:
@@ -187,108 +183,21 @@ def plan_experiment(given: Mapping[str, Any], file: Path, results: Path | None =
     try:
         settings = check_settings(given, default_name=file.stem)
         files = UserFiles(file.parent, StoredNames(results))
-        entries = _merge(_entries(settings, files), settings.trials)
-        _check_figures(settings, entries)
-        _check_tolerances(settings, entries)
+        grids, series = split_searches(settings, files)
+        sampled = (entry for grid in grids for entry in grid_entries(grid, settings, files))
+        fixed = merge(chain(sampled, (data_entry(data, settings, files) for data in settings.data)))
+        # A search is checked at both its ends before any trial runs.
+        ends = [each.entry_at(end) for each in series for end in (each.search.start, each.search.stop)]
+        experiment = Experiment(
+            settings, merge([*fixed, *ends]) if ends else fixed, files, file, fixed, series
+        )
+        _check_figures(settings, experiment.entries)
+        _check_tolerances(settings, experiment.entries)
         applications.files(settings)  # checks their methods
-        experiment = Experiment(settings, entries, files, file)
         experiment.check_capable()
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
-    return experiment
-
-
-def _entries(settings: Settings, files: UserFiles) -> Iterator[Entry]:
-    for grid in settings.grid:
-        own_methods = settings.methods if grid.methods is None else grid.methods
-        own_measures = settings.measures if grid.measures is None else grid.measures
-        scores, by_size = settings.scores or [], {}
-        is_varied = any(mappings_with("vary", [own_methods, own_measures, scores]))
-        for cell, formulas, varied in expand(grid, files):
-            axes = ("n", "m", "theta", "k", "p") if is_varied else ("n", "m")
-            known = {axis: size for axis in axes if (size := getattr(cell, axis))}
-            if (key := tuple(known.items())) not in by_size:
-                methods = choices.methods(own_methods, scores, files, known)
-                by_size[key] = choices.distinct([*methods, *choices.measures(own_measures, known)])
-            yield Entry(cell, settings.seed, by_size[key], formulas, varied=varied)
-    for data in settings.data:
-        yield _data_entry(data, settings, files)
-
-
-def _data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
-    import numpy as np
-
-    from erspud.matrices.arrays import check_samples  # loads xarray, which only data needs here
-
-    options = data.model_dump(include={"variable", "samples", "offset", "transform"})
-    # The rank changes Y itself only through the offset.
-    token = files.add_matrix(data.path, options | {"rank": data.offset and data.rank})
-    Y = files.data(token, offset=False)  # an offset is slow to find, and leaves the shape alone
-    check_samples(Y, data.rank, data.path)
-    n, p = Y.shape
-    check_limit("entries in Y (n × p)", n * p, data.path)
-    check_limit("features (n)", n, data.path)
-    if isinstance(data.rank, int):
-        check_limit("atoms (m)", data.rank, f"rank = {data.rank}")
-        check_limit("entries in X (m × p)", data.rank * p, data.path)
-    truth = ""
-    if data.truth:
-        truth = files.add_matrix(data.truth.path, {"variable": data.truth.variable})
-        rows, columns = files.matrix(truth).shape
-        if rows != n:
-            raise InputError(
-                f"truth: {data.truth.path} is {rows} × {columns}; A needs {n} rows, an atom a column"
-            )
-    methods = list(
-        choices.methods(
-            data.method or settings.methods, settings.scores or [], files, {"n": n, "p": p}, data.rank
-        )
-    )
-    seed = settings.seed if data.seed is None else data.seed
-    return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), {}, truth, bool(np.isnan(Y).any()))
-
-
-def _merge(entries: Iterator[Entry], trials: int) -> list[Entry]:
-    """One entry for each cell, however many parts of the grid hold it."""
-    merged: dict[Cell, Entry] = {}
-    rows = jobs = 0
-    for entry in entries:
-        _check_entry(entry)
-        if earlier := merged.get(entry.cell):
-            if (earlier.seed, earlier.truth) != (entry.seed, entry.truth):
-                raise InputError(
-                    "data: a matrix is listed twice with different `seed` or `truth`; list it once"
-                )
-            formulas = {**entry.formulas, **{axis: text for axis, text in earlier.formulas.items() if text}}
-            entry = entry._replace(
-                methods=choices.distinct([*earlier.methods, *entry.methods]),
-                formulas=formulas,
-                varied=earlier.varied or entry.varied,
-            )
-        merged[entry.cell] = entry
-        added = len(entry.methods) - len(earlier.methods if earlier else ())
-        rows += added * trials
-        jobs += added * -(-trials // block_size(entry.cell))
-        check_limit("cells", len(merged), "grid")
-        check_limit("rows in the summary (cells × methods × trials)", rows, "trials")
-        check_limit("blocks of trials (over all cells and methods)", jobs, "trials")
-    return list(merged.values())
-
-
-def _check_entry(entry: Entry) -> None:
-    if not entry.methods:
-        raise InputError("methods: name at least one method or measure")
-    check_limit("characters in a folder's name", len(cell_folder(entry.cell)), "values, dictionary or data")
-    for method in entry.methods:
-        names = [each.name for each in (*entry.varied, *method.varied)]
-        if twice := {name for name in names if names.count(name) > 1}:
-            raise InputError(
-                f"vary: two options of {method.label} and its cell are called {min(twice)}; rename one"
-            )
-        if method.is_measure:
-            check_cell(name_of(method.token), entry.cell.model())
-        elif name_of(method.token) == "all-pairs":
-            check_limit("samples (p) for all-pairs", entry.cell.p, f"p = {entry.cell.p}")
+    return experiment.advanced(results)
 
 
 def _check_figures(settings: Settings, entries: list[Entry]) -> None:

@@ -30,6 +30,7 @@ _PLAIN: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 _POSITIVE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, allow_inf_nan=False)])
 
 DEFAULT_TOLERANCE = 1e-6
+DEFAULT_MAX_TRIALS = 400
 
 
 class Section(BaseModel):
@@ -59,9 +60,20 @@ class Range(Section):
     spacing: Literal["linear", "log"] = "linear"
 
 
+class Find(Section):
+    """Search an axis for the value at which a share `find` of the trials succeed."""
+
+    find: float = Field(gt=0, lt=1)
+    start: float | str = Field(alias="from")
+    stop: float | str = Field(alias="to")
+    within: float = Field(0.05, gt=0, lt=1)
+    direction: Literal["rising", "falling"] | None = None
+    whole: bool = False
+
+
 def _numeric_item(item: Any) -> Any:
     if isinstance(item, dict):
-        return Range.model_validate(item)
+        return (Find if "find" in item else Range).model_validate(item)
     if type(item) not in (int, float, str):
         raise InputError(f"{item!r} is not a number, a formula or a range")
     return item
@@ -110,7 +122,7 @@ Methods = Annotated[list[_Named], _OneOrMany]
 
 
 class Grid(Section):
-    """The product of its axes. `methods` and `measures`, where given, replace the experiment's."""
+    """The product of its axes. Its other keys, where given, replace the experiment's."""
 
     n: Numbers
     m: Numbers | None = None
@@ -126,6 +138,8 @@ class Grid(Section):
     outliers: Numbers = [0]
     methods: Methods | None = None
     measures: Methods | None = None
+    trials: PositiveInt | None = None
+    max_trials: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _check_sparsity(self) -> Self:
@@ -200,6 +214,7 @@ class Settings(Section):
     study: Annotated[str, AfterValidator(_study)] | None = None
     seed: _Seed = 0
     trials: PositiveInt
+    max_trials: PositiveInt | None = None
     grid: Annotated[list[Grid], _OneOrMany] = []
     data: Annotated[list[Annotated[Data, _PathAlone]], _OneOrMany] = []
     methods: Methods
@@ -219,6 +234,11 @@ class Settings(Section):
         if not self.grid and not self.data:
             raise InputError("give a `grid` to sample from, or `data` with your own matrices")
         return self
+
+    def complete(self, grid: Grid) -> Grid:
+        """A part of the grid, with the experiment's own value for each key that it leaves out."""
+        keys = ("methods", "measures", "trials", "max_trials")
+        return grid.model_copy(update={key: getattr(self, key) for key in keys if getattr(grid, key) is None})
 
     def tolerance_of(self, label: str) -> float:
         given = self.tolerance

@@ -76,6 +76,10 @@ class Declarations:
             return None, _minutes(self.member(path).seconds)
         return self._places[path]
 
+    def forget_batches(self) -> None:
+        """For when a search adds jobs."""
+        vars(self).pop("_places", None)
+
     def _member(self, path: str) -> Member:
         stage = stage_at(path)
         if isinstance(stage, Solve) and stage.shard_count(self.shard_seconds):

@@ -5,7 +5,7 @@ Beside a user's rules, Snakemake keeps the console.
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
@@ -36,15 +36,17 @@ class Monitor(logging.Handler):
         self.failures: list[str] = []  # lines for the user, which replace Snakemake's tracebacks
         self.jobs: dict[int, float] = {}
         self.done, self.finished = 0.0, 0
+        self.round = 0  # of the searches, if any is under way
         columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
         self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
         for handler in _LOGGER.handlers:
             if terse and handler.name == "DefaultStreamHandler":
                 handler.addFilter(self._is_for_console)
 
-    def start(self, jobs: dict[int, float]) -> None:
-        """`jobs` gives each job's estimated seconds, by its id."""
-        self.jobs, self.total = jobs, sum(jobs.values())
+    def start(self, planned: Callable[[], dict[int, float]]) -> None:
+        """`planned` gives each job's estimated seconds, by its id."""
+        self.planned, self.jobs = planned, planned()
+        self.total = sum(self.jobs.values())
         self.started = self.printed = monotonic()
         self.line = self.bar.add_task("", total=self.total)
         if self.shows_progress and self.bar.console.is_terminal:
@@ -63,14 +65,19 @@ class Monitor(logging.Handler):
         if getattr(record, "event", None) != "job_finished":
             return
         self.finished += 1
-        self.done += self.jobs[record.__dict__["job_id"]]
+        if (job := record.__dict__["job_id"]) not in self.jobs:
+            self.jobs |= self.planned()
+            self.total = sum(self.jobs.values())
+        self.done += self.jobs[job]
         now = monotonic()
         text = f"{self.finished:,} of {len(self.jobs):,} jobs"
-        if self.done > 0.02 * self.total or now - self.started > 60:
+        if self.round:
+            text += f" up to round {self.round} of the searches"
+        elif self.done > 0.02 * self.total or now - self.started > 60:
             text += f", about {duration((now - self.started) * (self.total / self.done - 1))} left"
         if self.failures:
             text += f", {len(self.failures):,} failed"
-        self.bar.update(self.line, completed=self.done, description=text)
+        self.bar.update(self.line, completed=self.done, total=self.total, description=text)
         if self.shows_progress and not self.bar.live.is_started and now - self.printed > _INTERVAL_SECONDS:
             self.printed = now
             print(f"{self.done / self.total:.0%}: {text}", file=sys.stderr)

@@ -7,12 +7,13 @@ import re
 import shutil
 import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
+from uuid import uuid4
 
 from erspud.errors import InputError
 from erspud.experiment.fingerprints.package import edited
@@ -64,6 +65,7 @@ class Sweep:
         self.jobs = Declarations(workflow, asked.shard_seconds, lambda: self.whole.files)
         self.folder = self.results / str(asked.settings.get("name", asked.file.stem))
         self.workers, self.monitor = Workers(), Monitor(workflow)
+        self._round = ""  # the name of the round of the searches that is under way
         if workflow.is_main_process:
             _ = self.experiment  # a mistake stops even a command that runs nothing
         patches.surround(workflow, self._running, self._start)
@@ -98,7 +100,38 @@ class Sweep:
     def scores(self, wildcards: Any) -> list[str]:
         if self.asked.selection is not None:
             sys.exit("erspud: --cell builds stage files only; leave it out, or use `erspud report`")
+        return self.planned_scores(wildcards)
+
+    def planned_scores(self, wildcards: Any) -> list[str]:
         return self._paths(self.inventory.sources)
+
+    def after_searches(
+        self, checkpoints: Any, inputs: Callable[[Any], list[str]]
+    ) -> Callable[[Any], list[str]]:
+        """`inputs`, once the searches have ended. Until then `get` makes Snakemake wait, and ask again."""
+
+        def finished(wildcards: Any) -> list[str]:
+            if self._round:
+                checkpoints.search_round.get(round_name=self._round)
+                with _explained():
+                    self._round = self._advance()
+            elif self.whole.series and not self.monitor.round and not self.inventory.is_complete:
+                self._round, self.monitor.round = uuid4().hex, 1
+            if self._round:
+                checkpoints.search_round.get(round_name=self._round)
+            return inputs(wildcards)
+
+        return finished
+
+    def _advance(self) -> str:
+        """Plan the next round, and give its name. It is empty if no search goes on."""
+        self.whole = self.whole.advanced(self.results)
+        before = self.inventory.sources
+        del self.experiment, self.inventory
+        self.jobs.forget_batches()
+        self._take_stock()
+        self.monitor.round += (goes_on := self.inventory.sources != before)
+        return uuid4().hex if goes_on else ""
 
     def applications(self, wildcards: Any) -> list[str]:
         return self._paths(self.experiment.application_files)
@@ -153,17 +186,23 @@ class Sweep:
                 print(f"Edited code has results of its own, beside the others: {units}.", file=sys.stderr)
             if line := estimate(self.inventory, self.workflow.resource_settings.cores):
                 print(line, file=sys.stderr)
-            deleted = self.inventory.restorable()
             if not is_dry:
                 stack.push(lock.pop_all())
                 self.whole.files.stored.note(self.results)
-                is_whole = self.asked.selection is None
-                record_use(self.whole, self.inventory if is_whole else self._inventory(self.whole, True))
-                self._restore(deleted)
-            elif deleted:
+                self._take_stock()
+                return
+            if deleted := self.inventory.restorable():
                 print(_DRY_RUN_NOTE.format(len(deleted)), file=sys.stderr)
             if is_mine:
                 self.inventory.align_times(self.asked.shard_seconds)
+
+    def _take_stock(self) -> None:
+        """Record the files that are planned, and ready the stored ones for Snakemake."""
+        record_use(
+            self.whole, self.inventory if self.asked.selection is None else self._inventory(self.whole, True)
+        )
+        self._restore(self.inventory.restorable())
+        self.inventory.align_times(self.asked.shard_seconds)
 
     def _restore(self, deleted: list[Stage]) -> None:
         """Draw deleted X, A and Y before Snakemake looks, or it would redo every solve that follows them."""
@@ -208,11 +247,14 @@ class Sweep:
         if workflow.is_main_process and not workflow.dryrun and patches.is_alone(workflow):
             if workflow.local_exec:
                 signal.signal(signal.SIGINT, self._interrupt)
-            jobs = workflow.dag.needrun_jobs()
-            self.monitor.start({workflow.dag.jobid(job): self._seconds(job) for job in jobs})
+            self.monitor.start(self._seconds_of_jobs)
 
-    def _seconds(self, job: Any) -> float:
-        return self.jobs.member(str(job.output[0])).seconds if job.wildcards else 1.0
+    def _seconds_of_jobs(self) -> dict[int, float]:
+        dag = self.workflow.dag
+        return {
+            dag.jobid(job): self.jobs.member(str(job.output[0])).seconds if job.rule.group else 1.0
+            for job in dag.needrun_jobs(exclude_finished=False)
+        }
 
     def _interrupt(self, *_: Any) -> None:
         """Stop at once: every write is atomic, and the workers die with this process."""

@@ -1,6 +1,6 @@
 """Compare a recovery with the truth."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class Score(Stage):
                 errors[index] = atom_errors(factors.A, A)
         by_atom: Variables = {"atom_errors": (("trial", "atom"), stack(errors, len(rows)))} if errors else {}
         return columns(rows) | by_atom | passed_on(recovery)
+
+
+def succeeded(scores: Any, tolerance: Any) -> Any:
+    """Which trials count as successes, from a score file or from rows of the summary."""
+    return (scores["error"] <= tolerance) & (scores["failure"] == "") & ~(scores["surplus_atoms"] > 0)
 
 
 def truths(task: "Task", job: Job) -> list[tuple[np.ndarray | None, np.ndarray | None]]:

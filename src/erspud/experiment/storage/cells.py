@@ -58,12 +58,14 @@ def block_size(cell: Cell) -> int:
     return next((size for most, size in sizes if cell.n * cell.p <= most and not cell.data), 1)
 
 
-def blocks(cell: Cell, trials: int, stored: Iterable[range]) -> Iterator[range]:
-    """Cover the first `trials` trials, keeping to stored blocks so that no trial is computed twice."""
-    size = block_size(cell)
-    longest = {block.start: block for block in sorted(stored, key=len)}
-    start = 0
-    while start < trials:
-        block = longest.get(start) or range(start, min(trials, start - start % size + size))
+def blocks(cell: Cell, trials: range, stored: Iterable[range]) -> Iterator[range]:
+    """Cover the trials, keeping to stored blocks so that no trial is computed twice."""
+    size, stored = block_size(cell), sorted(stored, key=len)
+    longest = {block.start: block for block in stored}
+    start = trials.start
+    while start < trials.stop:
+        # Two methods with different trials may have begun a block each in one run.
+        block = range(start, min(trials.stop, start - start % size + size))
+        block = block if block in stored else longest.get(start, block)
         yield block
         start = block.stop

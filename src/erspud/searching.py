@@ -1,0 +1,149 @@
+"""Locate the value of one axis at which the success rate reaches a given level, with few trials.
+
+Every trial is a fresh draw, run at one value. Near the threshold the rate is taken to be a logistic curve of
+unknown place and width. Each round's trials go where the posterior puts the threshold, since a trial there
+tells as much about it as bisecting that trial would. The rounds depend on neither `within` nor the cap.
+
+Stored searches are read by replaying their rounds, so `next_round` is part of the format (docs/format.md).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+# The posterior mass left out at each end. It is less than 2.5%, since a search stops when it looks narrow.
+TAIL = 0.015
+# The prior chance that the rate at one value is off the curve, as on a plateau or past a second crossing.
+STRAY = 0.02
+# The prior reaches this far beyond each end of the range, as a share of it.
+BEYOND = 0.25
+# A round runs at the posterior's median and on each flank: about one width of the curve away, but at least
+# at the quartiles and at most so many times as far, since only the curve's middle is surely logistic.
+FLANK = 4
+# A round has half as many trials as have run within so many widths of the median.
+NEAR = 4
+# No trial runs at more than this multiple of the median, since the cost grows quickly along most axes.
+REACH = 1.5
+_PIECES, _WIDTHS = 12, 16
+
+
+class Tally(NamedTuple):
+    """The finished trials at one value."""
+
+    value: float
+    wins: int
+    runs: int
+
+
+class Threshold(NamedTuple):
+    """As in thresholds.csv: an estimate or an end beyond the range is NaN."""
+
+    halfway: float
+    low: float
+    high: float
+    bracketed: bool
+    direction: str
+    capped: bool  # whether more trials are needed
+
+
+@dataclass(frozen=True)
+class Search:
+    """What is sought. `rising` is the prior chance that success rises along the axis."""
+
+    axis: str
+    rate: float
+    start: float
+    stop: float
+    within: float
+    rising: float
+    whole: bool
+
+    def place(self, value: float) -> float:
+        """From 0 at the start to 1 at the stop: in the logarithm, if the range is above 0."""
+        scale = np.log if self.start > 0 else float
+        return (scale(value) - scale(self.start)) / (scale(self.stop) - scale(self.start))
+
+    def value(self, place: float) -> float:
+        if self.start > 0:
+            return float(self.start * (self.stop / self.start) ** place)
+        return float(self.start + place * (self.stop - self.start))
+
+
+def locate(search: Search, tallies: Sequence[Tally]) -> Threshold:
+    """The posterior median of the threshold, with a 95% interval."""
+    edges, mass, _ = _posterior(search, _pooled(tallies))
+    before, after = (mass[:, side].sum(axis=1) for side in (edges[1:] <= 0, edges[:-1] >= 1))
+    always, never = before[0] + after[1], after[0] + before[1]
+    if max(always, never) > 0.5:
+        direction = "always" if always > never else "never"
+        return Threshold(np.nan, np.nan, np.nan, False, direction, bool(max(always, never) < 1 - TAIL))
+    places = _quantiles(edges, mass.sum(axis=0), (TAIL, 0.5, 1 - TAIL))
+    low, halfway, high = map(search.value, places)
+    is_narrow = max(high - halfway, halfway - low) <= search.within * abs(halfway)
+    is_narrow |= search.whole and high - low <= 1
+    low, high = (end if search.start <= end <= search.stop else np.nan for end in (low, high))
+    halfway = min(max(halfway, search.start), search.stop)
+    direction = "rising" if mass[0].sum() > 0.5 else "falling"
+    halfway, low, high = (float(f"{value:.6g}") for value in (halfway, low, high))
+    return Threshold(halfway, low, high, True, direction, not is_narrow)
+
+
+def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[float, int]:
+    """How many trials to run next at each value. They add up to at least `least`."""
+    edges, mass, width = _posterior(search, _pooled(tallies))
+    first, median, third = _quantiles(edges, mass.sum(axis=0), (0.25, 0.5, 0.75))
+    below, above = (np.clip(width, gap, FLANK * gap) for gap in (median - first, third - median))
+    places = np.clip([median - below, median, median + above], 0, 1)
+    low, middle, high = map(search.value, places)
+    if search.start > 0 and search.rising in (0, 1):
+        high = min(high, REACH * middle)
+    # Two digits of the spread, so that no machine's rounding changes a value.
+    digits = 0 if search.whole else 1 - int(np.floor(np.log10(high - low or abs(middle) or 1)))
+    values = [min(max(round(value, digits), search.start), search.stop) for value in (middle, low, high)]
+    if search.whole and values[1] == values[2]:
+        values[1:] = (float(np.floor(low)), float(np.ceil(high)))
+    near = sum(runs for value, _, runs in tallies if abs(search.place(value) - places[1]) <= NEAR * width)
+    trials = max(least, near // 2)
+    counts: dict[float, int] = {}
+    for index, value in enumerate(values[:trials]):
+        counts[value] = counts.get(value, 0) + len(range(index, trials, len(values)))
+    return counts
+
+
+def _pooled(tallies: Sequence[Tally]) -> tuple[Tally, ...]:
+    pooled: dict[float, Tally] = {}
+    for value, wins, runs in sorted(tallies):
+        _, won, ran = pooled.get(value, (value, 0, 0))
+        pooled[value] = Tally(value, won + wins, ran + runs)
+    return tuple(pooled.values())
+
+
+@lru_cache(maxsize=4096)
+def _posterior(search: Search, tallies: tuple[Tally, ...]) -> tuple[np.ndarray, np.ndarray, float]:
+    """The edges of some bins along the axis, and each bin's chance of a rising and of a falling threshold."""
+    places = np.array([search.place(tally.value) for tally in tallies])
+    wins, runs = (np.array([tally[column] for tally in tallies], float) for column in (1, 2))
+    knots = np.unique([-BEYOND, 0, *places, 1, 1 + BEYOND])
+    shares = (1 - np.cos(np.linspace(0, np.pi, _PIECES, endpoint=False))) / 2  # finest beside the trials
+    edges = np.append(knots[:-1, None] + np.diff(knots)[:, None] * shares, knots[-1])
+    widths = np.geomspace(min(np.diff(knots).min() / 4, 1e-3), 0.3, _WIDTHS)
+    distances = (places - (edges[:-1, None, None] + edges[1:, None, None]) / 2) / widths[:, None]
+    off_the_curve = [lgamma(w + 1) + lgamma(r - w + 1) - lgamma(r + 2) for _, w, r in tallies]
+    logs = np.full((2, len(edges) - 1, _WIDTHS), -np.inf)
+    for row, (sign, prior) in enumerate(((1, search.rising), (-1, 1 - search.rising))):
+        if prior:
+            odds = np.log(search.rate / (1 - search.rate)) + sign * distances
+            on_the_curve = wins * odds - runs * np.logaddexp(0, odds)
+            each = np.logaddexp(on_the_curve, np.log(STRAY) + np.array(off_the_curve))
+            logs[row] = np.log(prior) + each.sum(axis=2)
+    mass = np.exp(logs - logs.max()) * np.diff(edges)[:, None]
+    mass /= mass.sum()
+    return edges, mass.sum(axis=2), float(np.exp(mass.sum(axis=(0, 1)) @ np.log(widths)))
+
+
+def _quantiles(edges: np.ndarray, mass: np.ndarray, levels: Sequence[float]) -> np.ndarray:
+    return np.interp(levels, np.append(0, mass.cumsum()), edges)
