@@ -1,8 +1,10 @@
 """The look of every figure, and how one is saved."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from hashlib import sha256
 from math import ceil, floor, log10
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +12,10 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import offset_copy
 
 from erspud.report.series import is_geometric
 from erspud.report.specs import DAMAGE_AXES, TEXT_AXES
@@ -19,8 +23,31 @@ from erspud.report.specs import DAMAGE_AXES, TEXT_AXES
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
 MARKERS = "os^DvPX<>"
+METHOD_PENS = {
+    "auto": ("#D55E00", "o"),
+    "all-pairs": ("#0072B2", "s"),
+    "volume": ("#009E73", "D"),
+    "single-column": ("#CC79A7", "^"),
+    "random-pairs": ("#56B4E9", "v"),
+    "fastica": ("#E69F00", "P"),
+    "picard-sharp": ("#5D3A9B", "X"),
+    "spams": ("#8C6D31", "<"),
+    "ksvd": ("#000000", ">"),
+    "adaptive-pairs": ("#004D5A", "p"),
+    "projected": ("#882255", "d"),
+    "siv": ("#999933", "h"),
+    "very-sparse": ("#44AA99", "*"),
+    "synthesis": ("#A50F15", "p"),
+    "sklearn": ("#999999", "d"),
+    "picard": ("#B39DDB", "h"),
+    "l4": ("#556B2F", "*"),
+}
+# Any other label draws one of these, which no built-in method has.
+OWN_COLOURS = "#E6194B #7CB342 #00BCD4 #C030D8 #1A237E #607D8B #1B5E20 #C9B800 #5D4037 #FF8A80 #536DFE"
 REFERENCE = "#555555"
 DPI = 200
+# In points: the distance between error bars that would coincide, and the most that they spread in all.
+DODGE, WIDEST_DODGE = 2.5, 12
 
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a user's label is a dollar sign
@@ -91,8 +118,58 @@ def wrap(text: str, width: int = 40) -> str:
 
 
 def pen(index: int) -> dict[str, Any]:
-    """The colour and marker of the index-th line."""
+    """The colour and marker of the index-th line, where the lines are not methods."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def pens(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """The `color`, `marker`, `linestyle` and `fillstyle` of each method of one figure.
+
+    Colour and marker follow from the label alone. Labels that draw the same colour differ in the other two.
+    """
+    found: dict[str, dict[str, Any]] = {label: {} for label in labels}
+    uses: Counter[str] = Counter()
+    own = OWN_COLOURS.split()
+    for label in sorted(found):
+        drawn = int.from_bytes(sha256(label.encode()).digest())
+        colour, marker = METHOD_PENS.get(label, (own[drawn % len(own)], MARKERS[drawn % len(MARKERS)]))
+        earlier = uses[colour]
+        uses[colour] += 1
+        found[label] = {
+            "color": colour,
+            "marker": marker,
+            "linestyle": (0, (4, 1.5, *(1, 1.5) * (earlier - 1))) if earlier else "-",
+            "fillstyle": ("full", "none", "left", "right", "top", "bottom")[earlier % 6],
+        }
+    return found
+
+
+def dodge(axes: Axes) -> None:
+    """Shift curves whose error bars would overprint sideways on the page. Their data stays as it is.
+
+    Call it once the curves are drawn and the scales set.
+    """
+    axes.get_xlim()  # applies the pending limits
+    curves = [each for each in axes.containers if isinstance(each, ErrorbarContainer) and each.has_yerr]
+    bars = [_bars(axes, curve) for curve in curves]
+    slots: dict[int, int] = {}
+    for index, (x, low, high) in enumerate(bars):
+        for other, (other_x, other_low, other_high) in enumerate(bars[:index]):
+            near = abs(x[:, None] - other_x) < DODGE / 2
+            if (near & (low[:, None] <= other_high + DODGE) & (other_low <= high[:, None] + DODGE)).any():
+                slots[index] = max(slots.get(index, 0), slots.setdefault(other, 0) + 1)
+    for index, slot in slots.items():
+        last = max(slots.values())
+        shift = (slot - last / 2) * min(DODGE, WIDEST_DODGE / last)
+        for artist in curves[index].get_children():
+            artist.set_transform(offset_copy(axes.transData, axes.get_figure(), shift, units="points"))  # type: ignore[arg-type]
+
+
+def _bars(axes: Axes, curve: ErrorbarContainer) -> np.ndarray:
+    """The place, the foot and the top of each bar, in points on the page."""
+    ends = [segment for segment in curve.lines[2][-1].get_segments() if len(segment) == 2]
+    page = axes.transData.transform(np.reshape(ends, (-1, 2))) * 72 / axes.figure.dpi
+    return np.array([page[::2, 0], *np.sort(page[:, 1].reshape(-1, 2)).T])
 
 
 def panels(count: int, columns: int = 3, height: float = 2.5, **options: Any) -> tuple[Figure, list[Axes]]:
