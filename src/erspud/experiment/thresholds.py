@@ -18,7 +18,7 @@ def thresholds(summary: pd.DataFrame) -> pd.DataFrame:
     found = [crossing for axis in swept for crossing in _along(rows[rows[axis].notna()], axis)]
     first = ("axis", "halfway", "low", "high", "bracketed", "direction")
     table = pd.DataFrame(found, columns=[*first, *series, "grid_from", "grid_to", "points", "trials"])
-    return table.astype({"bracketed": bool, "halfway": float})
+    return table.astype({"bracketed": bool, "halfway": float}).assign(rate=0.5, searched=False, capped=False)
 
 
 def _formula_columns(rows: pd.DataFrame) -> list[str]:
