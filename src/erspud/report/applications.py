@@ -97,8 +97,8 @@ def _restoration_scores(rows: pd.DataFrame) -> Section:
     figure, panels = style.panels(len(tasks), height=2.1)
     for axes, (task, curves) in zip(panels, means.groupby("task", sort=False), strict=False):
         curves = curves.droplevel("task").sort_index()
-        for index, label in enumerate(curves):
-            axes.plot(curves[label] - curves[reference], label=label, **style.pen(index))
+        for label, pen in style.pens(curves.columns).items():
+            axes.plot(curves[label] - curves[reference], label=label, **pen)
         axes.set(title=task, xlabel=LEVELS[task])
         style.grid_scale(axes, "x", curves.index)
         findings += _comparisons(task, curves)

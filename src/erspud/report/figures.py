@@ -1,13 +1,17 @@
 """From the `figures:` key, or from the shape of the grid, to figures with their captions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import matplotlib
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.sparse.csgraph import connected_components
 
-from erspud.report import plots, style
+from erspud.errors import InputError
+from erspud.report import plots, style, threshold_plots
 from erspud.report.estimates import RATES, explain
+from erspud.report.filters import filtered
 from erspud.report.sections import Section
 from erspud.report.series import (
     axes,
@@ -21,7 +25,7 @@ from erspud.report.series import (
     varied,
     with_levels,
 )
-from erspud.report.specs import CORRUPTION_AXES, FigureSpec
+from erspud.report.specs import CORRUPTION_AXES, MOST_ACROSS, FigureSpec
 from erspud.theory.table import MEASURES
 
 PANELS_A_FIGURE = 12
@@ -78,18 +82,28 @@ def default_specs(rows: pd.DataFrame) -> list[FigureSpec]:
     return list(dict.fromkeys(specs))
 
 
-def figure_sections(rows: pd.DataFrame, spec: FigureSpec, most_panels: int) -> Iterator[Section]:
+def figure_sections(
+    rows: pd.DataFrame, spec: FigureSpec, most_panels: int, thresholds: pd.DataFrame | None = None
+) -> Iterator[Section]:
     """One entry of `figures:`, on as many figures as its panels need."""
     plotted = [spec.x] if spec.y is None else [spec.x, spec.y]
     name = "-".join([spec.kind, spec.value, *plotted])
     title = f"{style.name(spec.value).capitalize()} against {' and '.join(map(style.name, plotted))}"
-    rows = having(rows, spec.value).dropna(subset=plotted)
-    if rows.empty:
-        yield Section(name, title, f"Not drawn: no cell has all of {', '.join([*plotted, spec.value])}.")
+    if spec.kind == "threshold":
+        name, title = (
+            f"threshold-{spec.y}-{spec.x}",
+            f"Threshold of {style.name(plotted[1])} against {style.name(spec.x)}",
+        )
+    name, title = spec.name or name, spec.title or title
+    try:
+        rows, explanation = _chosen(rows, thresholds, spec, plotted)
+    except InputError as error:
+        yield Section(name, title, f"Not drawn: {error}.")
         return
-    lines = spec.lines or ("" if spec.y or "method" in spec.axes else "method")
+    lines = spec.lines or ("" if spec.kind == "phase" or "method" in spec.axes else "method")
     series = list(islice(_series(rows, spec, plotted, lines), most_panels + 1))
-    truncated = len(series) > most_panels
+    if len(series) > most_panels:
+        explanation += f" Only the first {most_panels} panels are drawn; `figures:` chooses other plots."
     series = series[:most_panels]
     varying = [axis for axis in series[0][0] if len({levels[axis] for levels, _ in series}) > 1]
     common = {axis: text for axis, text in series[0][0].items() if axis not in varying}
@@ -97,29 +111,80 @@ def figure_sections(rows: pd.DataFrame, spec: FigureSpec, most_panels: int) -> I
     panels = [
         (style.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
     ]
-    caption = f"{style.setting(common)}. ".removeprefix(". ")
-    if spec.y is None:
-        caption += explain(spec.value)
+    caption = f"{style.setting(common)}. ".removeprefix(". ") + explanation
+    for number, page in enumerate(_pages([levels for levels, _ in series], spec)):
+        places = list(page.values()) if spec.rows or spec.columns else None
+        layout = plots.Layout(places, spec.size, spec.xscale, spec.yscale)
+        figure = _draw([panels[index] for index in page], spec, lines, layout)
+        yield Section(name, f"{title}, continued" if number else title, caption, figure)
+
+
+def _chosen(
+    rows: pd.DataFrame, thresholds: pd.DataFrame | None, spec: FigureSpec, plotted: list[str]
+) -> tuple[pd.DataFrame, str]:
+    """The rows that a figure shows, of the summary or of the thresholds, and how to read it."""
+    if spec.kind == "threshold":
+        assert thresholds is not None
+        return threshold_plots.chosen(thresholds, rows, spec)
+    rows = having(filtered(rows, spec), spec.value).dropna(subset=plotted)
+    if rows.empty:
+        cell = "cell that `where` keeps" if spec.where else "cell"
+        raise InputError(f"no {cell} has all of {', '.join([*plotted, spec.value])}")
+    if spec.kind == "phase":
+        return rows, f"Colour is the {'share of' if spec.value in RATES else 'median over'} trials in a cell."
+    hidden = spec.yscale == "log" and not plots.is_error(spec.value) and (rows[spec.value] <= 0).any()
+    return rows, explain(spec.value) + " A point at 0 or less lies below the logarithmic axis." * bool(hidden)
+
+
+def _pages(levels: Sequence[dict[str, str]], spec: FigureSpec) -> list[dict[int, tuple[int, int]]]:
+    """For each figure, the row and column of each of its panels, by the panel's index."""
+    pages: dict[tuple[int, ...], dict[int, tuple[int, int]]] = {}
+    if named := [axis for axis in (spec.rows, spec.columns) if isinstance(axis, str)]:
+        # Whatever else varies runs along the side that was not named, or else makes further figures.
+        rest = pd.Series([repr([each[axis] for axis in each if axis not in named]) for each in levels])
+        down, across, sheets = (
+            pd.factorize(pd.Series([each[axis] for each in levels]) if isinstance(axis, str) else rest)[0]
+            for axis in (spec.rows, spec.columns, None)
+        )
+        for index, (row, column, sheet) in enumerate(zip(down, across, sheets, strict=True)):
+            key = (sheet if len(named) == 2 else 0, row // MOST_ACROSS, column // MOST_ACROSS)
+            pages.setdefault(key, {})[index] = (row % MOST_ACROSS, column % MOST_ACROSS)
     else:
-        caption += f"Colour is the {'share of' if spec.value in RATES else 'median over'} trials in a cell."
-    if truncated:
-        caption += f" Only the first {most_panels} panels are drawn; `figures:` chooses other plots."
-    for start in range(0, len(panels), PANELS_A_FIGURE):
-        page = panels[start : start + PANELS_A_FIGURE]
-        if spec.y is None:
-            figure = plots.curves(page, spec.x, spec.value, lines)
-        else:
-            figure = plots.phases(page, spec.x, spec.y, spec.value)
-        yield Section(name, f"{title}, continued" if start else title, caption, figure)
+        rows = int(spec.rows or (MOST_ACROSS if spec.columns else 1))
+        fitting = min(-(-len(levels) // rows), MOST_ACROSS) if spec.rows else PANELS_A_FIGURE
+        columns = int(spec.columns or fitting)
+        for index in range(len(levels)):
+            sheet, place = divmod(index, rows * columns)
+            pages.setdefault((sheet,), {})[index] = divmod(place, columns)
+    return list(pages.values())
+
+
+def _draw(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layout: plots.Layout) -> Figure:
+    if spec.y is None:
+        figure = plots.curves(panels, spec.x, spec.value, lines, layout)
+    elif spec.kind == "phase":
+        figure = plots.phases(panels, spec.x, spec.y, spec.value, layout)
+    else:
+        figure = threshold_plots.thresholds(panels, spec, lines, layout)
+    for panel in figure.axes[: len(panels)]:
+        if spec.xlabel is not None:
+            panel.set_xlabel(spec.xlabel)
+        if spec.ylabel is not None and panel.get_ylabel():
+            panel.set_ylabel(spec.ylabel)
+    if spec.title:
+        figure.suptitle(
+            style.wrap(spec.title, int(110 * figure.get_figwidth() / matplotlib.rcParams["font.size"]))
+        )
+    return figure
 
 
 def _series(
     rows: pd.DataFrame, spec: FigureSpec, plotted: list[str], lines: str
 ) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
     """The rows of each panel, under the levels that set it apart."""
-    for levels, part in split(rows, [*plotted, lines] if lines else plotted, spec.panels):
-        if spec.y is None:
-            yield levels, _name_lines(part, spec.x, lines)
+    for levels, part in split(rows, [*plotted, lines] if lines else plotted, spec.panel_axes):
+        if spec.kind != "phase":
+            yield levels, _name_lines(part, plotted, lines)
         else:
             yield levels, part
             corrupted = spec.value == "error" and "method" in levels and is_corrupted(part)
@@ -127,10 +192,10 @@ def _series(
                 yield levels | {"method": plots.ORACLE}, part.assign(error=part["oracle_error"])
 
 
-def _name_lines(rows: pd.DataFrame, x: str, lines: str) -> pd.DataFrame:
+def _name_lines(rows: pd.DataFrame, plotted: list[str], lines: str) -> pd.DataFrame:
     if not lines:
         return rows.assign(line="")
-    rows = with_levels(rows, [x])
+    rows = with_levels(rows, plotted)
     if takes_formulas(rows, lines) and (rows[f"{lines}_formula"] != "").all():
         rows[level(lines)] = rows[level(lines)].where(
             rows[level(lines)].str.contains("[a-z]"), rows[f"{lines}_formula"]

@@ -1,11 +1,10 @@
 """Write figures/ and report.html, a page that needs no other file."""
 
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import pandas as pd
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from erspud.report import figures, style, tables
+from erspud.report import figures, style, stylesheets, tables
 from erspud.report.sections import Section
 from erspud.report.series import axes, tidy, varied
 from erspud.report.specs import FigureSpec
@@ -65,8 +64,12 @@ def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[st
         yield from figures.default_sections(rows)
     for entry in asked or ():
         spec = FigureSpec.model_validate(entry, context={"axes": varied(rows), "any_value": True})
-        yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_ASKED_FOR)
+        rc = stylesheets.resolve([*settings.get("style", ()), *(spec.style or ())])
+        spec = spec.model_copy(update={"size": spec.size or rc.get("figure.figsize")})
+        with style.paper_style(rc):  # lasts while the page saves what is yielded
+            yield from figures.figure_sections(rows, spec, figures.MOST_PANELS_ASKED_FOR, thresholds)
     yield from tables.threshold_table(thresholds)
+    yield from tables.status_table(rows)
     yield tables.cell_table(rows)
 
 
@@ -81,12 +84,13 @@ def write_page(
 ) -> None:
     """Save the figures and write the page. `sections` is a generator, so that it draws in our style."""
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    uses: Counter[str] = Counter()
+    taken: set[str] = set()
     shown = []
-    with style.paper_style():
+    with style.paper_style(stylesheets.resolve((settings or {}).get("style", ()))):
         for section in sections:
-            uses[section.name] += 1
-            stem = section.name if uses[section.name] == 1 else f"{section.name}-{uses[section.name]}"
+            stems = chain([section.name], (f"{section.name}-{number}" for number in count(2)))
+            stem = next(each for each in stems if each.lower() not in taken)
+            taken.add(stem.lower())
             entry = {**vars(section), "name": stem, "figure": None}
             if section.figure is not None:
                 png = style.save(section.figure, folder / "figures" / stem)

@@ -1,7 +1,7 @@
 """Phase diagrams and curves. A panel never pools cells: whatever else varies is another panel."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter
 from erspud.report import style
 from erspud.report.estimates import RATES, estimates
 from erspud.report.series import is_corrupted, is_geometric, is_numeric, takes_formulas
-from erspud.report.specs import CORRUPTION_AXES
+from erspud.report.specs import CORRUPTION_AXES, Scale
 
 Panel = tuple[str, pd.DataFrame]  # its title and its rows
 
@@ -24,6 +24,18 @@ ORACLE = "least squares on the true X"
 # An error of exactly 0 has no place on a logarithmic scale, and any below this is rounding.
 ERROR_FLOOR = 1e-16
 MISSING: dict[str, Any] = {"marker": "x", "color": "#C00000", "linestyle": "none", "markersize": 5}
+
+
+class Layout(NamedTuple):
+    """What the user asked of a figure's shape. The rest follows from its data."""
+
+    places: Sequence[tuple[int, int]] | None = None  # the row and column of each panel
+    size: tuple[float, float] | None = None
+    xscale: Scale | None = None
+    yscale: Scale | None = None
+
+
+AUTOMATIC = Layout()
 
 
 def is_error(value: str) -> bool:
@@ -41,7 +53,7 @@ def draw_curve(axes: Axes, x: Any, cells: pd.DataFrame, **options: Any) -> Any:
     return axes.errorbar(np.asarray(x), cells["centre"].to_numpy(), bars, elinewidth=0.6, **options)
 
 
-def _categories(axes: Axes, which: str, names: Sequence[str]) -> None:
+def categories(axes: Axes, which: str, names: Sequence[str]) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     slanted = which == "x" and (max(map(len, names)) + 1) * len(names) > style.characters(axes)
     options: dict = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
@@ -49,17 +61,34 @@ def _categories(axes: Axes, which: str, names: Sequence[str]) -> None:
     axes.set(**{f"{which}lim": (-0.5, len(names) - 0.5)})
 
 
-def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
+def line_pens(rows: pd.DataFrame, lines: str) -> dict[str, dict[str, Any]]:
+    """The pen for each text in the column `line`, in the legend's order. They follow the axis `lines`."""
+    names = (rows.sort_values(lines, kind="stable") if is_numeric(rows, lines) else rows)["line"].unique()
+    if lines == "method":
+        return style.pens(names)
+    if not lines and rows["method"].nunique() == 1:
+        return {"": style.pens(rows["method"])[rows["method"].iloc[0]]}
+    return {line: style.pen(index) for index, line in enumerate(names)}
+
+
+def label_panels(grid: Sequence[Axes], panels: Sequence[Panel], xlabel: str, ylabel: str) -> None:
+    """Only a panel that shows the numbers of its y axis has that axis's label."""
+    for axes, (title, _) in zip(grid, panels, strict=True):
+        axes.set(title=style.wrap(title, int(1.15 * style.characters(axes))), xlabel=xlabel)
+        if axes.yaxis.majorTicks[0].label1.get_visible():
+            axes.set_ylabel(ylabel)
+
+
+def curves(panels: Sequence[Panel], x: str, value: str, lines: str, layout: Layout = AUTOMATIC) -> Figure:
     """`value` along `x`, a line for each text in the column `line`. `lines` is the axis that they follow."""
-    figure, grid = style.panels(len(panels), sharey=True)
+    figure, grid = style.panels(len(panels), places=layout.places, size=layout.size, sharey=True)
     everything = pd.concat([rows for _, rows in panels])
-    if is_numeric(everything, lines):
-        everything = everything.sort_values(lines, kind="stable")
-    pens = {line: style.pen(index) for index, line in enumerate(everything["line"].unique())}
+    pens = line_pens(everything, lines)
     floor = ERROR_FLOOR if is_error(value) else -np.inf
     geometric = is_numeric(everything, x) and all(is_geometric(rows[x]) for _, rows in panels)
     entries: dict[str, Any] = {line: Line2D([], [], **pen) for line, pen in pens.items() if line}
-    for axes, (title, rows) in zip(grid, panels, strict=True):
+    for axes, (_, rows) in zip(grid, panels, strict=True):
+        pens = pens if lines else line_pens(rows, lines)  # a panel's only line takes its method's pen
         names = [] if is_numeric(everything, x) else list(rows[x].unique())
         for index, (line, members) in enumerate(rows.groupby("line", sort=False)):
             cells = estimates(members, [x], value)
@@ -67,7 +96,7 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
             places = cells[x]
             if names:
                 places = places.map(names.index) + 0.5 * ((index + 0.5) / rows["line"].nunique() - 0.5)
-            draw_curve(axes, places, cells, linestyle="none" if names else "-", **pens[line])
+            draw_curve(axes, places, cells, **pens[line] | ({"linestyle": "none"} if names else {}))
             if cells["missing"].any():
                 marks = places[cells["missing"]]
                 axes.plot(marks, [0.1] * len(marks), transform=axes.get_xaxis_transform(), **MISSING)
@@ -79,19 +108,20 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str) -> Figure:
                 axes.plot(places, oracle, color=colour, **dashes)
                 entries[ORACLE] = Line2D([], [], color=style.REFERENCE, **dashes)
         if names:
-            _categories(axes, "x", names)
+            categories(axes, "x", names)
         else:
             axes.update_datalim([(rows[x].min(), 1), (rows[x].max(), 1)], updatey=False)
             axes.autoscale_view()
-            style.grid_scale(axes, "x", rows[x], geometric)
-        axes.set(title=style.wrap(title, 30 if len(panels) > 2 else 48), xlabel=style.name(x))
+            style.grid_scale(axes, "x", rows[x], geometric, layout.xscale)
         axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-        if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            axes.set_ylabel(style.name(value))
-    if value in RATES:
-        grid[0].set_ylim(-0.04, 1.04)
-    elif _spans_decades(value, everything[value]):
+    label_panels(grid, panels, style.name(x), style.name(value))
+    positive = everything[value].clip(lower=floor).max() > 0
+    if positive and (layout.yscale == "log" if layout.yscale else _spans_decades(value, everything[value])):
         style.log_scale(grid[0], "y")
+    elif value in RATES:
+        grid[0].set_ylim(-0.04, 1.04)
+    for axes in grid:
+        style.dodge(axes)
     style.legend(figure, entries)
     return figure
 
@@ -109,11 +139,13 @@ def box_edges(values: np.ndarray, geometric: bool) -> tuple[np.ndarray, np.ndarr
     return edges[place], edges[place + 1]
 
 
-def _places(rows: pd.DataFrame, axis: str, other: str) -> tuple[pd.Series, list[str]]:
+def _places(rows: pd.DataFrame, axis: str, other: str, scale: Scale | None) -> tuple[pd.Series, list[str]]:
     """Each row's coordinate, and the names of the ticks if the axis is better read as a list."""
     if not is_numeric(rows, axis):
         names = list(rows[axis].unique())
         return rows[axis].map(names.index).astype(float), names
+    if scale == "linear" or (scale and rows[axis].min() > 0):
+        return rows[axis], []
     if takes_formulas(rows, axis) and (rows[f"{axis}_formula"] != "").all():
         formulas = rows[f"{axis}_formula"]
         if (
@@ -128,12 +160,17 @@ def _places(rows: pd.DataFrame, axis: str, other: str) -> tuple[pd.Series, list[
     return rows[axis], []
 
 
-def draw_phase(axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm: Normalize) -> PolyCollection:
+def draw_phase(
+    axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm: Normalize, layout: Layout = AUTOMATIC
+) -> PolyCollection:
     """A box for each cell. Each x has its own boxes, since a formula may move the y values with it."""
-    (across, x_names), (up, y_names) = _places(rows, x, y), _places(rows, y, x)
+    (across, x_names), (up, y_names) = _places(rows, x, y, layout.xscale), _places(rows, y, x, layout.yscale)
     cells = estimates(rows.assign(across=across, up=up), ["across", "up"], value)
-    left, right = box_edges(cells["across"].to_numpy(), is_geometric(cells["across"]))
-    geometric = is_geometric(cells["up"])
+    x_geometric, geometric = (
+        scale == "log" and cells[side].min() > 0 if scale else is_geometric(cells[side])
+        for scale, side in ((layout.xscale, "across"), (layout.yscale, "up"))
+    )
+    left, right = box_edges(cells["across"].to_numpy(), x_geometric)
     bottom, top = box_edges(cells["up"].to_numpy(), geometric)
     columns = cells.groupby("across").indices.values()
     # Columns that are runs of one shared list of values, as in a triangle, need no boxes of their own.
@@ -162,14 +199,20 @@ def draw_phase(axes: Axes, rows: pd.DataFrame, x: str, y: str, value: str, norm:
         axes.plot(absent["across"], absent["up"], label="trials missing", **MISSING)
     axes.set(xlim=(left.min(), right.max()), ylim=(bottom.min(), top.max()))
     axes.set(xlabel=style.name(x), ylabel=style.name(y))
-    _categories(axes, "x", x_names) if x_names else style.grid_scale(axes, "x", cells["across"])
-    _categories(axes, "y", y_names) if y_names else style.grid_scale(axes, "y", cells["up"])
+    categories(axes, "x", x_names) if x_names else style.grid_scale(
+        axes, "x", cells["across"], scale=layout.xscale
+    )
+    categories(axes, "y", y_names) if y_names else style.grid_scale(
+        axes, "y", cells["up"], scale=layout.yscale
+    )
     return boxes
 
 
-def phases(panels: Sequence[Panel], x: str, y: str, value: str) -> Figure:
+def phases(panels: Sequence[Panel], x: str, y: str, value: str, layout: Layout = AUTOMATIC) -> Figure:
     """`value` over `x` and `y`, with one colour scale for all panels."""
-    figure, grid = style.panels(len(panels), height=2.3 if len(panels) > 2 else 2.7)
+    figure, grid = style.panels(
+        len(panels), height=2.3 if len(panels) > 2 else 2.7, places=layout.places, size=layout.size
+    )
     numbers = pd.concat([rows[value] for _, rows in panels])
     if value in RATES or numbers.isna().all():
         norm = Normalize(0, 1)
@@ -178,8 +221,8 @@ def phases(panels: Sequence[Panel], x: str, y: str, value: str) -> Figure:
     else:
         norm = (LogNorm if _spans_decades(value, numbers) else Normalize)(numbers.min(), numbers.max())
     for axes, (title, rows) in zip(grid, panels, strict=True):
-        boxes = draw_phase(axes, rows, x, y, value, norm)
-        axes.set_title(style.wrap(title, 28 if len(panels) > 2 else 44))
+        boxes = draw_phase(axes, rows, x, y, value, norm, layout)
+        axes.set_title(style.wrap(title, int(style.characters(axes))))
     lines = grid[0].get_gridspec().nrows  # type: ignore[union-attr]
     label = style.name(value) if value in RATES else f"median {style.name(value)}"
     bar = figure.colorbar(boxes, ax=grid, label=label, shrink=min(1, 1.5 / lines), aspect=25, pad=0.02)

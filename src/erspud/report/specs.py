@@ -1,9 +1,9 @@
 """One entry of an experiment's `figures:` key. Light to import: the Snakefile reads it."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo, model_validator
 
 from erspud.errors import InputError, unknown
 from erspud.theory.table import MEASURES
@@ -53,21 +53,47 @@ def option_column(option: str) -> str:
     return f"method_{option}" if option in COLUMNS else option
 
 
+# Rows or columns of panels on one figure.
+MOST_ACROSS = 8
+INCHES = (1, 30)
+
+Scale = Literal["linear", "log"]
+_OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+_Label = Annotated[str, Field(max_length=300)]
+_Inches = Annotated[float, Field(ge=INCHES[0], le=INCHES[1])]
+# Each is the name of one of matplotlib's styles, a file or a mapping of rcParams. Later ones win.
+Styles = Annotated[list[str | dict[str, JsonValue]], _OneOrMany]
+
+
 class FigureSpec(BaseModel):
-    """A `phase` diagram of `value` over `x` and `y`, or a `curve` of it along `x` for each of `lines`.
+    """A `phase` diagram of `value` over `x` and `y`, a `curve` of it along `x` for each of `lines`, or the
+    `threshold` of the axis `y` against `x`.
 
     Every other axis that varies becomes panels; those in `panels` come first. The validation's context
     may give further `axes`, and allow `any_value` where the user's scores add columns.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    kind: Literal["phase", "curve"]
+    kind: Literal["phase", "curve", "threshold"]
     x: str
     y: str | None = None
     value: str = "success"
     lines: str | None = None
-    panels: tuple[str, ...] = ()
+    panels: Annotated[tuple[str, ...], _OneOrMany] = ()
+    rows: int | str | None = None
+    columns: int | str | None = None
+    where: dict[str, JsonValue] | None = None
+    per: str | None = None
+    direction: Literal["rising", "falling"] | None = None
+    name: str | None = None
+    title: _Label | None = None
+    xlabel: _Label | None = None
+    ylabel: _Label | None = None
+    xscale: Scale | None = None
+    yscale: Scale | None = None
+    size: tuple[_Inches, _Inches] | None = None
+    style: Styles | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -77,6 +103,9 @@ class FigureSpec(BaseModel):
         for key in entry:
             if key not in cls.model_fields:
                 raise unknown("key of a figure:", key, cls.model_fields)
+        size = entry.get("size")
+        if size is not None and not (isinstance(size, list | tuple) and len(size) == 2):
+            raise InputError(f"size = {size!r} must be [width, height] in inches")
         entry = dict(entry)
         if entry.get("kind") == "curve" and entry.get("y") is not None:
             # A curve has no second grid axis: its y can only mean its height or its lines.
@@ -85,28 +114,71 @@ class FigureSpec(BaseModel):
                 raise InputError(f"a curve takes either y or {meaning}, not both")
         return entry
 
-    @field_validator("panels", mode="before")
-    @classmethod
-    def _one_or_many(cls, panels: Any) -> Any:
-        return [panels] if isinstance(panels, str) else panels
-
     @model_validator(mode="after")
     def _check_names(self, info: ValidationInfo) -> Self:
-        for axis in self.axes:
+        for axis in (*self.axes, *(self.where or ())):
             if axis not in _axes(info):
                 raise unknown("axis of a figure:", axis, _axes(info))
         if self.value not in VALUES and not (info.context or {}).get("any_value"):
             raise unknown("value of a figure:", self.value, VALUES)
         if len(set(self.axes)) < len(self.axes):
             raise InputError(f"a figure names an axis twice: {', '.join(self.axes)}")
+        if self.name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", self.name):
+            raise InputError(f"{self.name!r} cannot name a figure's files; use letters, digits, - and _")
+        return self
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
         if self.kind == "phase" and (self.y is None or self.lines is not None):
             raise InputError("a phase diagram takes x and y, and no lines")
+        if self.kind != "threshold":
+            if self.per or self.direction:
+                raise InputError("`per` and `direction` are for a figure of `kind: threshold`")
+        elif self.y is None or self.y in TEXT_AXES or self.value != "success":
+            raise InputError(
+                "a threshold figure takes as y the numeric axis whose threshold it shows, and no value"
+            )
+        elif self.y in (self.where or ()):
+            raise InputError(f"a threshold comes from every value of {self.y}, so `where` cannot name it")
         return self
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        if any(
+            isinstance(count, int) and not 1 <= count <= MOST_ACROSS for count in (self.rows, self.columns)
+        ):
+            raise InputError(f"rows and columns each take an axis, or a number from 1 to {MOST_ACROSS}")
+        if {type(self.rows), type(self.columns)} == {int, str}:
+            raise InputError("rows and columns must both be axes, or both be numbers")
+        for axis, scale in ((self.x, self.xscale), (self.y, self.yscale)):
+            if scale and axis in TEXT_AXES:
+                raise InputError(f"{axis} is not a number, so it takes no scale")
+        return self
+
+    @model_validator(mode="after")
+    def _check_filter(self) -> Self:
+        for axis, wanted in (self.where or {}).items():
+            is_range = isinstance(wanted, dict) and wanted.keys() <= {"from", "to"} and axis not in TEXT_AXES
+            items = list(wanted.values()) if isinstance(wanted, dict) and is_range else self.chosen(axis)
+            if not items or not all(isinstance(item, str | int | float) for item in items):
+                raise InputError(
+                    f"where: {axis} takes a value, a list of values or, for numbers, `from` and `to`"
+                )
+        return self
+
+    def chosen(self, axis: str) -> list[Any]:
+        """What `where` gives for an axis, as a list."""
+        wanted = (self.where or {})[axis]
+        return wanted if isinstance(wanted, list) else [wanted]
+
+    @property
+    def panel_axes(self) -> tuple[str, ...]:
+        return tuple(axis for axis in (self.rows, self.columns, *self.panels) if isinstance(axis, str))
 
     @property
     def axes(self) -> tuple[str, ...]:
-        """Every axis that the entry names."""
-        return tuple(axis for axis in (self.x, self.y, self.lines, *self.panels) if axis is not None)
+        """Every axis that the entry plots or lays out."""
+        return tuple(axis for axis in (self.x, self.y, self.lines, *self.panel_axes) if axis is not None)
 
 
 def _axes(info: ValidationInfo) -> tuple[str, ...]:

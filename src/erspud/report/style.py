@@ -1,8 +1,9 @@
 """The look of every figure, and how one is saved."""
 
+import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from hashlib import sha256
 from math import ceil, floor, log10
@@ -14,11 +15,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import MathTextParser
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import offset_copy
 
 from erspud.report.series import is_geometric
-from erspud.report.specs import DAMAGE_AXES, TEXT_AXES
+from erspud.report.specs import DAMAGE_AXES, TEXT_AXES, Scale
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
@@ -45,22 +49,26 @@ METHOD_PENS = {
 # Any other label draws one of these, which no built-in method has.
 OWN_COLOURS = "#E6194B #7CB342 #00BCD4 #C030D8 #1A237E #607D8B #1B5E20 #C9B800 #5D4037 #FF8A80 #536DFE"
 REFERENCE = "#555555"
-DPI = 200
+# In inches: a page's width, and the height of panels that a laptop's screen shows legibly.
+PAGE_WIDTH, SCREEN_HEIGHT = 7.4, 5.4
+MATH = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
 # In points: the distance between error bars that would coincide, and the most that they spread in all.
 DODGE, WIDEST_DODGE = 2.5, 12
 
 RC: dict[Any, Any] = {
-    "text.parse_math": False,  # a $ in a user's label is a dollar sign
+    "text.parse_math": False,  # `save` turns it on for the labels whose mathematics is sound
     "font.size": 8.5,
-    "axes.titlesize": 8.5,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.titlesize": "medium",
     "axes.titley": 1.0,  # spares matplotlib a search for room
-    "legend.fontsize": 8,
+    "legend.fontsize": "medium",
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "savefig.dpi": 200,
 }
 
 NAMES = {
@@ -75,10 +83,10 @@ NAMES = {
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def paper_style() -> AbstractContextManager[None]:
-    """Draw and save inside this context. It ignores the user's matplotlibrc."""
+def paper_style(rc: Mapping[str, Any] | None = None) -> AbstractContextManager[None]:
+    """Draw and save inside this context. `rc` is from `stylesheets.resolve`; a matplotlibrc is ignored."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    return matplotlib.rc_context(defaults | RC)
+    return matplotlib.rc_context(defaults | RC | dict(rc or {}))
 
 
 def name(column: str) -> str:
@@ -114,12 +122,27 @@ def setting(levels: Mapping[str, str]) -> str:
 
 
 def wrap(text: str, width: int = 40) -> str:
-    return "\n".join(textwrap.wrap(text.replace(" = ", "\xa0=\xa0"), width, max_lines=4, placeholder="…"))
+    """Break a label into at most four lines, but never inside its mathematics."""
+    formulas = (match[0] for match in MATH.finditer(text))
+    # Each formula stands in as a mark, padded to about its printed width.
+    masked = MATH.sub(lambda match: "\0" + "\1" * (len(match[1]) // 2), re.sub("[\0\1]", " ", text))
+    lines = textwrap.wrap(masked.replace(" = ", "\xa0=\xa0"), max(width, 8), max_lines=4, placeholder="…")
+    return re.sub("\0", lambda _: next(formulas), "\n".join(lines).replace("\1", ""))
+
+
+def is_sound(label: str) -> bool:
+    """Whether matplotlib can set the mathematics of a label, at a size that a page holds."""
+    try:
+        parsed = [MathTextParser("path").parse(line) for line in label.split("\n") if "$" in line]
+    except Exception:  # bad input raises ValueError mostly, but not only
+        return False
+    return all(abs(each.width) < 3000 and each.height < 300 for each in parsed)
 
 
 def pen(index: int) -> dict[str, Any]:
     """The colour and marker of the index-th line, where the lines are not methods."""
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+    return {"color": colours[index % len(colours)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 def pens(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -167,22 +190,42 @@ def dodge(axes: Axes) -> None:
 
 def _bars(axes: Axes, curve: ErrorbarContainer) -> np.ndarray:
     """The place, the foot and the top of each bar, in points on the page."""
-    ends = [segment for segment in curve.lines[2][-1].get_segments() if len(segment) == 2]
+    _, marks, bars = curve.lines
+    ends = [segment for segment in bars[-1].get_segments() if len(segment) == 2]
+    ends += [np.array([point, point]) for mark in marks for point in np.asarray(mark.get_xydata())]
     page = axes.transData.transform(np.reshape(ends, (-1, 2))) * 72 / axes.figure.dpi
     return np.array([page[::2, 0], *np.sort(page[:, 1].reshape(-1, 2)).T])
 
 
-def panels(count: int, columns: int = 3, height: float = 2.5, **options: Any) -> tuple[Figure, list[Axes]]:
-    """A figure of `count` panels, at most as wide as a page. `options` go to `Figure.subplots`."""
-    columns = 2 if count == 4 and columns == 3 else min(count, columns)
-    lines = ceil(count / columns)
-    figure = Figure(figsize=(4.8 if columns == 1 else 7.4, height * lines + 0.6), layout="constrained")
-    grid = list(figure.subplots(lines, columns, squeeze=False, **options).flat)
-    for unused in grid[count:]:
-        unused.remove()
-    for axes in grid[max(count - columns, 0) : count]:
-        axes.tick_params(labelbottom=True)
-    return figure, grid[:count]
+def panels(
+    count: int,
+    columns: int = 3,
+    height: float = 2.5,
+    places: Sequence[tuple[int, int]] | None = None,
+    size: tuple[float, float] | None = None,
+    **options: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels that fits a page and a screen, unless it is given a `size`.
+
+    `places` has each panel's row and column. `options` go to `Figure.subplots`.
+    """
+    if places is None:
+        columns = {4: 2, 10: 4, 11: 4, 12: 4}.get(count, 3) if columns == 3 else columns
+        places = [divmod(index, columns) for index in range(count)]
+    lines, columns = (max(each) + 1 for each in zip(*places, strict=True))
+    width = 4.8 if columns == 1 else max(PAGE_WIDTH, 1.6 * columns)
+    height = min(height * lines, max(height, SCREEN_HEIGHT, 1.4 * lines)) + 0.6
+    figure = Figure(figsize=size or (width, height), layout="constrained")
+    grid = figure.subplots(lines, columns, squeeze=False, **options)
+    for row, column in np.ndindex(lines, columns):
+        if (row, column) not in places:
+            grid[row, column].remove()
+            continue
+        if (row + 1, column) not in places:
+            grid[row, column].tick_params(labelbottom=True)
+        if (row, column - 1) not in places:
+            grid[row, column].tick_params(labelleft=True)
+    return figure, [grid[place] for place in places]
 
 
 def tick(value: float, position: int = 0) -> str:
@@ -217,16 +260,24 @@ def log_scale(axes: Axes, which: Literal["x", "y"]) -> None:
 
 def characters(axes: Axes) -> float:
     """About how many characters fit across a panel."""
-    return 11 * axes.figure.bbox.width / axes.figure.dpi / axes.get_gridspec().ncols  # type: ignore[union-attr]
+    inches = axes.figure.bbox.width / axes.figure.dpi / axes.get_gridspec().ncols  # type: ignore[union-attr]
+    return 94 * inches / matplotlib.rcParams["font.size"]
 
 
 def grid_scale(
-    axes: Axes, which: Literal["x", "y"], values: Iterable[float], geometric: bool | None = None
+    axes: Axes,
+    which: Literal["x", "y"],
+    values: Iterable[float],
+    geometric: bool | None = None,
+    scale: Scale | None = None,
 ) -> None:
-    """Scale an axis as its grid is spaced, with ticks on the grid's values where their labels fit."""
+    """Scale an axis as its grid is spaced, or by `scale`, with ticks on the grid's values where they fit."""
     grid = np.unique(list(values))
     axis = axes.xaxis if which == "x" else axes.yaxis
-    if len(grid) > 2 and grid[0] == 0 and is_geometric(grid[1:]) and grid[-1] >= 30 * grid[1]:
+    from_zero = len(grid) > 2 and grid[0] == 0 and is_geometric(grid[1:]) and grid[-1] >= 30 * grid[1]
+    if scale:
+        from_zero, geometric = scale == "log" and grid[0] == 0 < grid[-1], scale == "log" and grid[0] > 0
+    if from_zero:
         getattr(axes, f"set_{which}scale")("symlog", linthresh=grid[1])  # noise: 0, then decades
         axes.set(**{f"{which}lim": (-grid[1] / 4, 2 * grid[-1])})
         ticks = grid[:: ceil(len(grid) / 5)]
@@ -253,21 +304,26 @@ def legend(figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
             for axes in figure.axes
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-    labels = [wrap(label, 60) for label in entries]
+    size = FontProperties(size=matplotlib.rcParams["legend.fontsize"]).get_size_in_points()
+    room = 125 * figure.get_figwidth() / size  # in characters
+    labels = [wrap(label, min(60, int(room) - 9)) for label in entries]
     if labels:
         longest = max(len(line) for label in labels for line in label.splitlines() or [""])
-        fitting = max(1, int(figure.get_figwidth() * 15 / (longest + 9)))
+        fitting = max(1, int(room / (longest + 9)))
         columns = ceil(len(labels) / ceil(len(labels) / fitting))
         figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)
 
 
 def save(figure: Figure, stem: Path) -> Path:
     """Write STEM.png and STEM.pdf, and return the path of the PNG."""
-    figure.set_dpi(DPI)
+    figure.set_dpi(matplotlib.rcParams["savefig.dpi"])
+    for text in figure.findobj(Text):
+        if "$" in text.get_text():
+            text.set_parse_math(is_sound(text.get_text()))
     if engine := figure.get_layout_engine():
         engine.execute(figure)  # once, where saving would draw each format twice
         figure.set_layout_engine(None)
     png = stem.with_name(f"{stem.name}.png")
-    figure.savefig(png, dpi=DPI, pil_kwargs={"compress_level": 3})
+    figure.savefig(png, pil_kwargs={"compress_level": 3})
     figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return png

@@ -12,6 +12,14 @@ from erspud.report.series import axes, is_corrupted, own_scores, takes_formulas
 from erspud.theory.table import MEASURES
 
 MOST_ROWS = 500
+# Why a trial may fail under a status that trusts every atom, or succeed under one that does not.
+_FAILED_THOUGH = {
+    "exact": "Y is fitted by a sparse X, but A is further from the truth than the tolerance. A large error "
+    "means that Y has another sparse factorisation, or that the status is wrong.",
+    "approximate": "An atom is trusted up to a sine of 0.3, or if its source is beyond doubt, and the "
+    "tolerance asks for more.",
+}
+_SUCCEEDED_THOUGH = "A is within the tolerance, but Y alone gives too little evidence for every atom."
 
 
 def notices(rows: pd.DataFrame) -> Iterator[str]:
@@ -44,10 +52,17 @@ def threshold_text(crossing: pd.Series) -> str:
     """A threshold with its interval, or the reason that there is none."""
     if not crossing["bracketed"]:
         extent = f"from {style.short(crossing['grid_from'])} to {style.short(crossing['grid_to'])}"
-        share = "at least half" if crossing["direction"] == "always" else "at most half"
-        return f"not bracketed: {share} succeed {extent}"
-    low, high = ("beyond the grid" if pd.isna(end) else style.short(end) for end in crossing[["low", "high"]])
+        side = "at least" if crossing["direction"] == "always" else "at most"
+        return f"not bracketed: {side} {share(crossing.get('rate', 0.5))} succeed {extent}"
+    low, high = (
+        f"{side} {style.short(crossing[edge])}" if pd.isna(crossing[end]) else style.short(crossing[end])
+        for end, side, edge in (("low", "below", "grid_from"), ("high", "above", "grid_to"))
+    )
     return f"{style.short(crossing['halfway'])} ({low} to {high})"
+
+
+def share(rate: float) -> str:
+    return "half" if rate == 0.5 else f"{100 * rate:g}%"
 
 
 def _identifying(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -70,21 +85,74 @@ def _shown(count: int, file: str) -> str:
     return f" The first {MOST_ROWS} of {count} rows are shown; see {file}." if count > MOST_ROWS else ""
 
 
+def threshold_rows(thresholds: pd.DataFrame) -> pd.DataFrame:
+    """The thresholds as text, for the page and for LaTeX. What all rows share is left out."""
+    table = _identifying(thresholds, axes(thresholds))
+    if (thresholds["rate"] != 0.5).any():
+        table["success rate"] = thresholds["rate"].map("{:g}".format)
+    if thresholds["searched"].any():
+        table["found by"] = thresholds["searched"].map({False: "grid", True: "search"})
+        table["found by"] = table["found by"].mask(thresholds["capped"], "search, capped")
+    table["success is"] = thresholds["direction"].where(thresholds["bracketed"], "")
+    table["threshold (95% interval)"] = thresholds.apply(threshold_text, axis=1)
+    return table
+
+
+def explain_thresholds(thresholds: pd.DataFrame) -> str:
+    """What the thresholds and their intervals are."""
+    rates = thresholds["rate"].unique()
+    located = share(rates[0]) if len(rates) == 1 else "the stated share"
+    text = f"Where {located} of the trials succeed, with 95% intervals."
+    if not thresholds["searched"].all():
+        text += " On a grid they resample whole trials, and reach at least to the points on either side."
+    if thresholds["capped"].any():
+        text += " A capped search stopped at max_trials, before its interval was as narrow as was asked."
+    return text + " Nothing is extrapolated."
+
+
 def threshold_table(thresholds: pd.DataFrame) -> Iterator[Section]:
     if thresholds.empty:
         return
-    shown = thresholds.sort_values("bracketed", ascending=False, kind="stable").head(MOST_ROWS)
-    table = _identifying(shown, axes(shown))
-    table.insert(0, "along", shown["axis"].map(style.name))
-    table["success is"] = shown["direction"].where(shown["bracketed"], "")
-    table["halfway point (95% interval)"] = shown.apply(threshold_text, axis=1)
-    caption = (
-        "Where half the trials succeed. Intervals resample whole trials, and reach at least to the grid "
-        "points on either side. Nothing is extrapolated."
-    )
+    shown = thresholds.sort_values(["searched", "bracketed"], ascending=False, kind="stable").head(MOST_ROWS)
+    table = threshold_rows(shown)
+    table.insert(0, "along", shown["axis"].map(style.name), allow_duplicates=True)
+    caption = f"{explain_thresholds(shown)} Saved as thresholds.csv and thresholds.tex."
     yield Section(
         "thresholds", "Thresholds", caption + _shown(len(thresholds), "thresholds.csv"), table=table
     )
+
+
+def status_table(rows: pd.DataFrame) -> Iterator[Section]:
+    """The trials on which success, which is judged against the truth, and the status do not say the same."""
+    if "status" not in rows:
+        return
+    judged = rows[rows["success"].notna() & (rows["status"].fillna("") != "")]
+    if judged.empty:
+        return
+    won, trusted = judged["success"] == 1, judged["status"].isin(["exact", "approximate"])
+    reasons = judged["status"].map(_FAILED_THOUGH).mask(won, _SUCCEEDED_THOUGH)
+    if "surplus_atoms" in judged:
+        reasons = reasons.mask(judged["surplus_atoms"] > 0, "It returned more than m atoms.")
+    differing = judged.assign(success=won.map({True: "yes", False: "no"}), why=reasons)[won != trusted]
+    table = (
+        differing.groupby(["method", "success", "status", "why"])["error"]
+        .agg(["size", "median"])
+        .reset_index()
+    )
+    table["trials"] = [
+        f"{size} of {(judged['method'] == label).sum()}"
+        for label, size in zip(table["method"], table["size"], strict=True)
+    ]
+    table = table.rename(columns={"median": "median error"})[
+        ["method", "success", "status", "trials", "median error", "why"]
+    ]
+    caption = (
+        "Success compares the answer with the true A, and needs an error within the tolerance. The status is "
+        "judged from Y alone, as it would be on real data: exact and approximate trust every atom, partial "
+        f"trusts some and failed none. They differ on {len(differing):,} of {len(judged):,} trials. "
+        "Rates and thresholds count success alone."
+    )
+    yield Section("status", "Success and status", caption, table=table if len(table) else None)
 
 
 def _tally(texts: pd.Series) -> str:
