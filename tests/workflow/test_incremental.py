@@ -27,7 +27,15 @@ def test_first_run_stores_every_stage_and_shows_success_and_failure(undisturbed)
     ]
     assert (summary["error"][:2] < 1e-9).all()
     made = {path.name for path in (undisturbed.results / "e").iterdir()}
-    assert made == {"summary.nc", "summary.csv", "thresholds.csv", "manifest.json", "figures", "report.html"}
+    assert made == {
+        "summary.nc",
+        "summary.csv",
+        "thresholds.csv",
+        "thresholds.tex",
+        "manifest.json",
+        "figures",
+        "report.html",
+    }
 
 
 def test_console_has_the_cost_and_no_job_log(undisturbed):

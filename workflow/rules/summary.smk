@@ -12,6 +12,7 @@ rule summary:
         thresholds=report(
             sweep.folder / "thresholds.csv", caption="../report/thresholds.rst", category="Tables"
         ),
+        latex=sweep.folder / "thresholds.tex",
         manifest=sweep.folder / "manifest.json",
     log:
         sweep.folder / "summary.log",

@@ -22,7 +22,7 @@ from erspud.experiment.storage import store
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
-SUMMARY_FILES = ("summary.nc", "summary.csv", "thresholds.csv", MANIFEST)
+SUMMARY_FILES = ("summary.nc", "summary.csv", "thresholds.csv", "thresholds.tex", MANIFEST)
 
 
 def file_times(results: Path, paths: Iterable[str]) -> dict[str, int]:
@@ -141,8 +141,9 @@ def summary_is_current(experiment: Experiment, inventory: Inventory) -> bool:
         return False
     if not all(source in times and source not in inventory.outdated for source in sources):
         return False
-    made = min(file_times(results / experiment.name, SUMMARY_FILES).values())
-    is_newest = max(times[source] for source in sources) <= made
+    if len(made := file_times(results / experiment.name, SUMMARY_FILES)) < len(SUMMARY_FILES):
+        return False
+    is_newest = max(times[source] for source in sources) <= min(made.values())
     return is_newest or manifest["results_digest"] == results_digest(results, sources)
 
 

@@ -116,8 +116,9 @@ def plugin_warnings(summary: pd.DataFrame) -> Iterator[tuple[str, bool]]:
 def write_summary(
     experiment: Experiment, results: Path, versions: Versions | None = None, outdated: Container[str] = ()
 ) -> pd.DataFrame:
-    """Write summary.nc, summary.csv, thresholds.csv and, last, the manifest that vouches for them."""
+    """Write summary.nc, summary.csv, the thresholds and, last, the manifest that vouches for them."""
     from erspud.experiment.thresholds import thresholds
+    from erspud.report.latex import thresholds_tex
 
     folder, settings = results / experiment.name, experiment.resolved()
     versions = versions or Versions(results)
@@ -140,7 +141,9 @@ def write_summary(
     )
     table = summary.drop(columns="traceback", errors="ignore")
     _write_csv(table.astype(dict.fromkeys(_WHOLE, "Int64")), folder / "summary.csv")
-    _write_csv(thresholds(summary), folder / "thresholds.csv")
+    _write_csv(crossings := thresholds(summary), folder / "thresholds.csv")
+    with store.replacing(folder / "thresholds.tex") as temporary:
+        temporary.write_text(thresholds_tex(crossings), encoding="ascii")
     complete = not (summary["missing"] | (summary[OLDER] != "")).any()
     complete = complete and all((results / source).exists() for source in sources)
     manifest = {

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from erspud.errors import InputError, unknown
 from erspud.experiment.graph.tasks import Case, Chain, Task
 from erspud.experiment.graph.versions import Versions
-from erspud.experiment.planning import applications, choices
+from erspud.experiment.planning import applications, choices, figures
 from erspud.experiment.planning.axes import Varied
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.grid import expand
@@ -165,6 +165,7 @@ class Experiment:
         for owner in mappings_with("files", settings):
             paths = map(Path, owner["files"] if isinstance(owner["files"], list) else [owner["files"]])
             owner["files"] = [path.name if path.is_absolute() else str(path) for path in paths]
+        figures.read_styles(settings, self.files)
         text = json.dumps(settings)
         for name, path in self.files.paths.items():
             if path.is_absolute():
@@ -193,6 +194,7 @@ def plan_experiment(given: Mapping[str, Any], file: Path, results: Path | None =
         applications.files(settings)  # checks their methods
         experiment = Experiment(settings, entries, files, file)
         experiment.check_capable()
+        figures.check(experiment)
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
     return experiment

@@ -23,7 +23,7 @@ from erspud.applications.catalogue import CREDITS, LARGEST_CROP, PATCH_RANK
 from erspud.errors import InputError, unknown
 from erspud.experiment.planning.credit import Author, Doi, License
 from erspud.methods.table import Rank
-from erspud.report.specs import FigureSpec, option_column
+from erspud.report.specs import FigureSpec, Styles, option_column
 from erspud.report.studies import STUDIES
 
 _PLAIN: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
@@ -209,6 +209,7 @@ class Settings(Section):
     files: Annotated[list[str], _OneOrMany] | None = None
     tolerance: Annotated[Any, PlainValidator(_tolerance)] = DEFAULT_TOLERANCE
     figures: Annotated[list[FigureSpec], _OneOrMany] | None = None
+    style: Styles | None = None
     title: str | None = None
     authors: Annotated[list[Author], _OneOrMany] | None = None
     license: License | None = None
