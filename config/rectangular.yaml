@@ -8,10 +8,10 @@ seed: 0
 trials: 10
 
 grid:
-  - n: [12, 16, 20, 24]
-    m: 8
-    theta: 0.17
-    p: {from: 12, to: 170, steps: 10, spacing: log}
+  - n: [8, 12, 16, 24, 32]
+    m: 0.75*n
+    theta: 2/m
+    p: {find: 0.5, from: n, to: 30*n, within: 0.1}
     methods:
       - {name: all-pairs, label: reduce, rectangular: reduce}
       - {name: all-pairs, label: augment, rectangular: augment}
@@ -23,5 +23,4 @@ grid:
     methods: []
     measures: [singularity]
 
-figures:
-  - {kind: curve, x: p}
+figures: []                      # the study draws its own

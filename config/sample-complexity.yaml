@@ -1,24 +1,18 @@
-# Theorems 2 and 4, and Conjecture 3.
+# Conjecture 3, and with it Theorems 2 and 4. sample-complexity-cluster.yaml goes further.
 name: sample-complexity
 study: sample-complexity
-description: >-
-  The samples at which half the trials succeed, against n. A failing trial of all-pairs is too slow at the
-  larger sizes, so adaptive-pairs runs at every size, on at most 3,000 of the pairs, and all-pairs runs
-  beside it at the smaller ones.
+description: The samples at which all-pairs, with no budget, succeeds in half the trials, against n.
 seed: 0
-trials: 20
+trials: 4
+max_trials: 2000                 # at the smallest n the rate rises slowly with p
 
 grid:
-  - n: [8, 12, 16]
+  - n: [8, 16, 32, 64]
     theta: 2/n
-    p: {from: 0.8*n*log(n), to: 3.2*n*log(n), steps: 9, spacing: log}
-    methods:
-      - &adaptive {name: adaptive-pairs, budget: 3000, label: adaptive-pairs up to 3000}
-      - all-pairs
-  - n: [24, 32, 48, 64]
+    p: {find: 0.5, from: 0.5*n*log(n), to: 4*n*log(n), within: 0.05}
+  - n: 128
     theta: 2/n
-    p: {from: 1.2*n*log(n), to: 2.8*n*log(n), steps: 6, spacing: log}
-    methods: [*adaptive]
+    p: {find: 0.5, from: 0.5*n*log(n), to: 3*n*log(n), within: 0.1}
 
-figures:
-  - {kind: curve, x: p, lines: n, panels: method}
+methods: [all-pairs]
+figures: []                      # the study draws its own

@@ -5,12 +5,12 @@ description: >-
   How often the rows of X are the sparsest vectors of its row space, decided by exhaustive search, beside how
   often all-pairs ER-SpUD recovers the dictionary from the same X.
 seed: 0
-trials: 30
+trials: 100
 
 grid:
-  n: [6, 8, 10]
+  n: [5, 7, 10]
   theta: 2/n
-  p: {from: 0.6*n*log(n), to: 9*n*log(n), steps: 10, spacing: log}
+  p: {from: 1.2*n*log(n), to: 12*n*log(n), steps: 16, spacing: log}
   values: [gaussian, rademacher]
 
 methods: [all-pairs]

@@ -1,4 +1,4 @@
-"""Where, along each numeric axis, half the trials succeed."""
+"""Where the success rate crosses one half along each axis of the grid, and what each search found."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from erspud.report.crossings import crossings
+from erspud.report.searches import located, searches
 from erspud.report.series import axes, is_numeric, level, tidy, with_levels
 
 
@@ -13,12 +14,25 @@ def thresholds(summary: pd.DataFrame) -> pd.DataFrame:
     """A row for each crossing of each series along an axis, or one row for a series that never crosses."""
     rows = tidy(summary)
     series = [*axes(rows), *_formula_columns(rows)]
-    rows = rows.loc[rows["success"].notna(), [*series, "trial", "success"]]
+    rows = rows[rows["success"].notna()]
+    found = [located(search, own) | _held(own, search.axis) for search, own in searches(rows)]
+    rows = rows.loc[rows["search"].isna(), [*series, "trial", "success"]]
     swept = [axis for axis in axes(rows) if is_numeric(rows, axis) and rows[axis].nunique() > 1]
-    found = [crossing for axis in swept for crossing in _along(rows[rows[axis].notna()], axis)]
+    found += [crossing for axis in swept for crossing in _along(rows[rows[axis].notna()], axis)]
     first = ("axis", "halfway", "low", "high", "bracketed", "direction")
-    table = pd.DataFrame(found, columns=[*first, *series, "grid_from", "grid_to", "points", "trials"])
-    return table.astype({"bracketed": bool, "halfway": float})
+    last = ("grid_from", "grid_to", "points", "trials", "rate", "searched", "capped")
+    table = pd.DataFrame(found, columns=[*first, *series, *last])
+    return table.astype({"halfway": float} | dict.fromkeys(("bracketed", "searched", "capped"), bool))
+
+
+def _held(rows: pd.DataFrame, searched: str) -> dict[str, Any]:
+    """Each other axis of one search, at its value or, where it moves with the search, at its formula."""
+    held: dict[str, Any] = dict.fromkeys(_formula_columns(rows), "")
+    for axis in axes(rows):
+        if axis != searched:
+            column = axis if rows[axis].nunique() < 2 else f"{axis}_formula"
+            held[column] = rows[column].iloc[0]
+    return held
 
 
 def _formula_columns(rows: pd.DataFrame) -> list[str]:

@@ -45,7 +45,7 @@ def own_scores(rows: pd.DataFrame) -> list[str]:
 
 def tidy(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary with every column that the report reads, as floats with NaN or as text with ''."""
-    numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "atoms", "seconds")
+    numbers = (*NUMERIC_AXES, "success", "error", "oracle_error", "atoms", "seconds", "search")
     rows = summary.reindex(columns=list(dict.fromkeys([*summary, *numbers, *TEXT_COLUMNS, "missing"])))
     rows = rows.astype(dict.fromkeys(numbers, float)).reset_index(drop=True)
     for column in [*TEXT_COLUMNS, *(f"{name}_formula" for name in varied(rows))]:

@@ -12,7 +12,7 @@ from typing import Any
 from erspud.errors import InputError, unknown
 from erspud.experiment.graph.tasks import Case, Chain, Task
 from erspud.experiment.graph.versions import Versions
-from erspud.experiment.planning import applications
+from erspud.experiment.planning import applications, figures
 from erspud.experiment.planning.choices import Method
 from erspud.experiment.planning.entries import Entry, data_entry, grid_entries, merge
 from erspud.experiment.planning.searches import Series, split_searches
@@ -158,6 +158,7 @@ class Experiment:
     def resolved(self) -> dict[str, Any]:
         """The settings as plain data, with defaults filled in and no absolute path."""
         settings = self.settings.plain()
+        figures.read_styles(settings, self.files)
         for owner in mappings_with("files", settings):
             paths = map(Path, owner["files"] if isinstance(owner["files"], list) else [owner["files"]])
             owner["files"] = [path.name if path.is_absolute() else str(path) for path in paths]
@@ -195,6 +196,7 @@ def plan_experiment(given: Mapping[str, Any], file: Path, results: Path | None =
         _check_tolerances(settings, experiment.entries)
         applications.files(settings)  # checks their methods
         experiment.check_capable()
+        figures.check(experiment)
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
     return experiment.advanced(results)
