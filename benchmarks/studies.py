@@ -20,6 +20,7 @@ from erspud.report.studies import STUDIES
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "results.md"
+FINDING = r'<b class="(\w+)">.*?<span>(?:<em>(.*?)</em> )?(.*?)</span>'
 TARGET_MINUTES = 20
 SPIELMAN_MINUTES = 5  # for the 600 trials of single-column
 
@@ -34,17 +35,19 @@ def run(study: str, results: Path, cores: int, *flags: str) -> tuple[float, floa
 
 
 def findings(report: Path) -> dict[str, str]:
-    """Each section's findings as a Markdown list, by the section's name."""
+    """Each section's findings as Markdown, by the section's name."""
     sections = re.findall(
         r'<section id="(.*?)">(.*?)</section>', report.read_text(encoding="utf-8"), re.DOTALL
     )
     return {
-        name: "".join(
-            f"- {'' if verdict == 'measured' else f'**{verdict.capitalize()}.** '}{html.unescape(text)}\n"
-            for verdict, text in re.findall(r'<b class="(\w+)">.*?<span>(.*?)</span>', section)
-        )
+        name: "".join(_markdown(*found) for found in re.findall(FINDING, section))
         for name, section in sections
     }
+
+
+def _markdown(verdict: str, claim: str, text: str) -> str:
+    line = f"- *{claim}* {text} **{verdict.capitalize()}.**\n" if claim else f"- {text}\n"
+    return re.sub(r"n\^(\S*\d)", r"n<sup>\1</sup>", html.unescape(line))
 
 
 def refresh_docs(folder: Path) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 # The posterior mass left out at each end. It is less than 2.5%, since a search stops when it looks narrow.
-TAIL = 0.015
+TAIL = 0.0125
 # The prior chance that the rate at one value is off the curve, as on a plateau or past a second crossing.
 STRAY = 0.02
 # The prior reaches this far beyond each end of the range, as a share of it.
@@ -26,7 +26,7 @@ BEYOND = 0.25
 FLANK = 4
 # A round has half as many trials as have run within so many widths of the median.
 NEAR = 4
-# No trial runs at more than this multiple of the median, since the cost grows quickly along most axes.
+# Where success rises, as along p, no trial runs above this multiple of the median, since the cost rises too.
 REACH = 1.5
 _PIECES, _WIDTHS = 12, 16
 
@@ -63,28 +63,34 @@ class Search:
     whole: bool
 
     def place(self, value: float) -> float:
-        """From 0 at the start to 1 at the stop: in the logarithm, if the range is above 0."""
-        scale = np.log if self.start > 0 else float
-        return (scale(value) - scale(self.start)) / (scale(self.stop) - scale(self.start))
+        """From 0 at the start to 1 at the stop: in the logarithm, unless the range has negative values."""
+        if self.start < 0:
+            return (value - self.start) / (self.stop - self.start)
+        first, last, own = np.log(np.array([self.start, self.stop, value]) + self._shift)
+        return float((own - first) / (last - first))
 
     def value(self, place: float) -> float:
-        if self.start > 0:
-            return float(self.start * (self.stop / self.start) ** place)
-        return float(self.start + place * (self.stop - self.start))
+        if self.start < 0:
+            return float(self.start + place * (self.stop - self.start))
+        first, last = self.start + self._shift, self.stop + self._shift
+        return float(first * (last / first) ** place - self._shift)
+
+    @property
+    def _shift(self) -> float:
+        """Gives 0 a logarithm. The noise that spoils an exact answer may be tiny."""
+        return 0 if self.start else 1 if self.whole else 1e-9 * self.stop
 
 
 def locate(search: Search, tallies: Sequence[Tally]) -> Threshold:
     """The posterior median of the threshold, with a 95% interval."""
     edges, mass, _ = _posterior(search, _pooled(tallies))
-    before, after = (mass[:, side].sum(axis=1) for side in (edges[1:] <= 0, edges[:-1] >= 1))
-    always, never = before[0] + after[1], after[0] + before[1]
-    if max(always, never) > 0.5:
-        direction = "always" if always > never else "never"
-        return Threshold(np.nan, np.nan, np.nan, False, direction, bool(max(always, never) < 1 - TAIL))
+    for direction, beyond in _beyond(edges).items():
+        if (chance := mass[beyond].sum()) > 0.5:
+            return Threshold(np.nan, np.nan, np.nan, False, direction, bool(chance < 1 - TAIL))
     places = _quantiles(edges, mass.sum(axis=0), (TAIL, 0.5, 1 - TAIL))
     low, halfway, high = map(search.value, places)
     is_narrow = max(high - halfway, halfway - low) <= search.within * abs(halfway)
-    is_narrow |= search.whole and high - low <= 1
+    is_narrow = is_narrow or (search.whole and high - low <= 1)
     low, high = (end if search.start <= end <= search.stop else np.nan for end in (low, high))
     halfway = min(max(halfway, search.start), search.stop)
     direction = "rising" if mass[0].sum() > 0.5 else "falling"
@@ -95,11 +101,14 @@ def locate(search: Search, tallies: Sequence[Tally]) -> Threshold:
 def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[float, int]:
     """How many trials to run next at each value. They add up to at least `least`."""
     edges, mass, width = _posterior(search, _pooled(tallies))
+    for beyond in _beyond(edges).values():
+        if mass[beyond].sum() > 0.5:  # what is left to rule out is a crossing within the range
+            mass = np.where(beyond, 0, mass)
     first, median, third = _quantiles(edges, mass.sum(axis=0), (0.25, 0.5, 0.75))
     below, above = (np.clip(width, gap, FLANK * gap) for gap in (median - first, third - median))
     places = np.clip([median - below, median, median + above], 0, 1)
     low, middle, high = map(search.value, places)
-    if search.start > 0 and search.rising in (0, 1):
+    if search.start > 0 and search.rising == 1:
         high = min(high, REACH * middle)
     # Two digits of the spread, so that no machine's rounding changes a value.
     digits = 0 if search.whole else 1 - int(np.floor(np.log10(high - low or abs(middle) or 1)))
@@ -112,6 +121,12 @@ def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[flo
     for index, value in enumerate(values[:trials]):
         counts[value] = counts.get(value, 0) + len(range(index, trials, len(values)))
     return counts
+
+
+def _beyond(edges: np.ndarray) -> dict[str, np.ndarray]:
+    """The bins of the posterior under which success, or failure, prevails over the whole range."""
+    before, after = edges[1:] <= 0, edges[:-1] >= 1
+    return {"always": np.array([before, after]), "never": np.array([after, before])}
 
 
 def _pooled(tallies: Sequence[Tally]) -> tuple[Tally, ...]:
@@ -130,7 +145,7 @@ def _posterior(search: Search, tallies: tuple[Tally, ...]) -> tuple[np.ndarray, 
     knots = np.unique([-BEYOND, 0, *places, 1, 1 + BEYOND])
     shares = (1 - np.cos(np.linspace(0, np.pi, _PIECES, endpoint=False))) / 2  # finest beside the trials
     edges = np.append(knots[:-1, None] + np.diff(knots)[:, None] * shares, knots[-1])
-    widths = np.geomspace(min(np.diff(knots).min() / 4, 1e-3), 0.3, _WIDTHS)
+    widths = np.geomspace(min(np.diff(knots).min() / 30, 1e-3), 0.3, _WIDTHS)
     distances = (places - (edges[:-1, None, None] + edges[1:, None, None]) / 2) / widths[:, None]
     off_the_curve = [lgamma(w + 1) + lgamma(r - w + 1) - lgamma(r + 2) for _, w, r in tallies]
     logs = np.full((2, len(edges) - 1, _WIDTHS), -np.inf)
@@ -146,4 +161,4 @@ def _posterior(search: Search, tallies: tuple[Tally, ...]) -> tuple[np.ndarray, 
 
 
 def _quantiles(edges: np.ndarray, mass: np.ndarray, levels: Sequence[float]) -> np.ndarray:
-    return np.interp(levels, np.append(0, mass.cumsum()), edges)
+    return np.interp(levels, np.append(0, mass.cumsum() / mass.sum()), edges)

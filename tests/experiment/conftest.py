@@ -29,11 +29,16 @@ class Lab:
         experiment = self.read(text, name)
         experiment.check_runnable()
         experiment.files.stored.note(self.results)
-        inventory = Inventory(self.results, experiment.chains_of_files(self.results))
-        record_use(experiment, inventory)
-        self.made = dict(Counter(stage.file for stage in inventory.pending.values()))
-        for path in inventory.pending:
-            run_stage(str(self.results / path), 1, experiment.files)
+        made, sources = Counter(), None
+        while (
+            inventory := Inventory(self.results, experiment.chains_of_files(self.results))
+        ).sources != sources:
+            record_use(experiment, inventory)
+            made.update(stage.file for stage in inventory.pending.values())
+            for path in inventory.pending:
+                run_stage(str(self.results / path), 1, experiment.files)
+            experiment, sources = experiment.advanced(self.results), inventory.sources
+        self.made = dict(made)
         return write_summary(experiment, self.results)
 
 

@@ -5,39 +5,49 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
+from erspud.experiment.freshness import Inventory
 from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.planning.plan import read_experiment
 from erspud.experiment.summary import draw_report, write_summary
 from erspud.report.studies import STUDIES
 
 CONFIG = Path(__file__).parents[2] / "config"
+ROUGH = {False: {"steps": 3}, True: {"within": 0.5}}
 
 
 def shrunk(name, sizes):
-    """The study's grid at its two smallest sizes, with three steps in a range."""
+    """The study's grid at its two smallest sizes, with three steps in a range and a rough search."""
     grid = yaml.safe_load((CONFIG / f"{name}.yaml").read_text(encoding="utf-8"))["grid"]
     grid = grid if isinstance(grid, list) else [grid]
-    smallest = min(part["n"][0] if isinstance(part["n"], list) else part["n"] for part in grid)
+    smallest = min(np.min(part["n"]) for part in grid)
     return [
-        {key: value | {"steps": 3} if isinstance(value, dict) else value for key, value in part.items()}
+        {
+            key: value | ROUGH["find" in value] if isinstance(value, dict) else value
+            for key, value in part.items()
+        }
         | {"n": sizes or part["n"][:2]}
         for part in grid
-        if sizes or part["n"][0] <= 1.5 * smallest
+        if sizes or np.min(part["n"]) <= 1.5 * smallest
     ]
 
 
 def miniature(name, results, trials=3, sizes=None, grid=None, **overrides):
     """Run the study on a small grid. Returns its summary and its text."""
-    overrides |= {"grid": grid or shrunk(name, sizes), "trials": trials, "figures": []}
+    overrides |= {
+        "grid": grid or shrunk(name, sizes),
+        "trials": trials,
+        "figures": [],
+        "max_trials": 3 * trials,
+    }
     experiment = read_experiment(CONFIG / f"{name}.yaml", overrides=overrides)
-    for *_, task in experiment.tasks(results):
-        for file in task.files.values():
-            if not (results / file).exists():
-                (results / file).parent.mkdir(parents=True, exist_ok=True)
-                run_stage(str(results / file))
+    while pending := Inventory(results, experiment.chains_of_files(results)).pending:
+        for file in pending:
+            run_stage(str(results / file))
+        experiment = experiment.advanced(results)
     summary = write_summary(experiment, results)
     draw_report(results / name)
     page = (results / name / "report.html").read_text(encoding="utf-8")
@@ -57,6 +67,13 @@ def ends(summary, axis):
 def test_every_study_ships_a_valid_file(name):
     settings = read_experiment(CONFIG / f"{name}.yaml").settings
     assert settings.name == settings.study == name
+
+
+@pytest.mark.parametrize("name", ["sample-complexity", "pairing", "sparsity", "fewest-samples"])
+def test_a_study_that_searches_ships_a_larger_file(name):
+    small, large = (read_experiment(CONFIG / f"{file}.yaml") for file in (name, f"{name}-cluster"))
+    assert large.settings.study == name != large.name
+    assert max(entry.cell.n for entry in large.entries) > max(entry.cell.n for entry in small.entries)
 
 
 def test_spielman(tmp_path):
@@ -80,31 +97,38 @@ def test_more_samples_bring_success(tmp_path, name, claim):
     summary, text = miniature(name, tmp_path, trials=5)
     few, many = ends(summary, "p")
     assert few < 0.5 < many
-    assert f"{claim} allows n ln n" in text
+    assert f"{claim} says that C n ln n samples suffice" in text
 
 
 def test_pairing(tmp_path):
     summary, text = miniature("pairing", tmp_path, sizes=[10])
     few, many = ends(summary, "p")
     assert few < 0.5 < many
-    assert "rademacher: at n = 10, random-pairs needs" in text
+    assert "fewer samples than random-pairs does with rademacher values. At n = 10" in text
 
 
 def test_sparsity(tmp_path):
-    summary, text = miniature(
-        "sparsity", tmp_path, methods=[{"name": "adaptive-pairs", "budget": 500}], trials=2
-    )
+    summary, text = miniature("sparsity", tmp_path, sizes=[6, 9], trials=3)
     sparse, dense = ends(summary, "theta")
     assert dense < 0.5 < sparse
-    assert "the fitted α is" in text
+    assert "times 1/√n" in text
     assert "outside the theorems" in text
+
+
+def test_fewest_samples(tmp_path):
+    search = {"find": 0.5, "from": "n", "to": "40*n"}
+    grid = {"n": [6, 9], "theta": [0.2, 0.3], "p": search}
+    summary, text = miniature("fewest-samples", tmp_path, grid=grid, methods=["volume"], tolerance=1e-6)
+    few, many = ends(summary, "p")
+    assert few < 0.5 < many
+    assert re.search(r"For n = 6 to 9, volume needs \d\S* to \d\S* times the floor", text)
 
 
 def test_rectangular(tmp_path):
     summary, text = miniature("rectangular", tmp_path, sizes=[10, 12])
     few, many = ends(summary, "p")
     assert few < 0.5 < many
-    assert "Theorem 6 allows" in text
+    assert "Theorem 6 says" in text
     singular = summary.query("dictionary == 'identity' and n == 10")["singular"]
     assert singular.mean() == pytest.approx(1 / 2, abs=0.05)  # the share among 2 × 2 sign matrices
 
@@ -121,8 +145,7 @@ def test_concentration(tmp_path):
     summary, text = miniature("concentration", tmp_path)
     by_p = summary.query("n == 8").groupby("p")["deviation"].median()
     assert by_p.iloc[-1] < 0.1 < by_p.iloc[0]
-    assert "agrees μ_max is 1 times p θ" in text
-    assert "disagrees μ_min is" in text
+    assert "μ_max is 1 times p θ" in text
 
 
 def test_overcomplete(tmp_path):

@@ -97,10 +97,14 @@ def test_suprema_match_their_integrals():
     assert found["exponential_supremum"] == pytest.approx(sum(1 / k for k in range(1, 51)), rel=0.02)
 
 
-def test_half_of_the_matrices_at_the_zero_row_bound_have_a_zero_row():
-    p = round(float(bounds.zero_row_bound(20, 0.05)))
-    supports = np.random.default_rng(0).random((2000, 20, p)) < 0.05
-    assert supports.any(axis=2).all(axis=1).mean() == pytest.approx(0.5, abs=0.04)
+@pytest.mark.parametrize(("theta", "rate"), [(0.05, 0.5), (0.3, 0.5), (0.6, 0.9)])
+def test_the_floor_is_the_least_p_at_which_every_row_has_a_nonzero_and_enough_zeros(theta, rate):
+    def share(p):
+        nonzeros = (np.random.default_rng(0).random((4000, 20, p)) < theta).sum(axis=2)
+        return ((nonzeros >= 1) & (p - nonzeros >= 19)).all(axis=1).mean()
+
+    p = bounds.fewest_samples(20, theta, rate)
+    assert share(p - 1) - 0.015 < rate < share(p) + 0.015
 
 
 def test_bounds_grow_as_their_arguments_say():

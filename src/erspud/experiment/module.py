@@ -1,5 +1,6 @@
 """What a user's own Snakefile needs: `erspud.snakefile` and `erspud.stage_files`."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ def stage_files(
 ) -> list[str]:
     """The paths of one stage's files for every matching cell, whether or not they exist yet.
 
+    The cells of a search are not known in advance, and are left out.
+
     Parameters
     ----------
     config
@@ -37,6 +40,11 @@ def stage_files(
     runs = [sweep for sweep in runs if results is None or sweep.results == Path(results)]
     folder = runs[-1].results if runs else Path(results or "results")
     experiment = runs[-1].whole if runs else read_experiment(config, results=folder)
+    if not experiment.fixed:
+        raise InputError(
+            "a search's cells are not known in advance; let the rule wait for summary.nc instead"
+        )
+    experiment = replace(experiment, entries=experiment.fixed)
     stages = (each for *_, task in experiment.select(cell).tasks(folder) for each in task.stages.values())
     if paths := dict.fromkeys(each.path for each in stages if each.file == file):
         return [str(folder / path) for path in paths]

@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
+from erspud.report.series import distinct_trials
+
 # Values that are 0 or 1 in a trial, and so a rate in a cell.
 RATES = frozenset({"success", "unique", "sparsest", "full_rank", "undecided"})
 
@@ -26,7 +28,7 @@ def estimates(rows: pd.DataFrame, by: Sequence[str], value: str) -> pd.DataFrame
 
     A rate comes with its binomial interval, and anything else is a median with its quartiles.
     """
-    groups = rows.groupby(list(by), dropna=False, sort=rows[by[0]].dtype == float)
+    groups = distinct_trials(rows).groupby(list(by), dropna=False, sort=rows[by[0]].dtype == float)
     values = groups[value]
     cells = pd.DataFrame({"trials": values.count(), "missing": groups["missing"].any()})
     if value in RATES:

@@ -45,8 +45,28 @@ def having(rows: pd.DataFrame, value: str) -> pd.DataFrame:
     return rows[present | (rows["missing"] & (rows["method"].isin(labels) | not_started))]
 
 
-def default_sections(rows: pd.DataFrame) -> Iterator[Section]:
-    """The figures of an experiment that names none. Methods that share no cell are drawn apart."""
+def default_sections(rows: pd.DataFrame, thresholds: pd.DataFrame) -> Iterator[Section]:
+    """The figures of an experiment that names none."""
+    searched = rows["search"].notna()
+    if searched.any():
+        yield from _search_sections(rows[searched], thresholds[thresholds["searched"]])
+    if not searched.all():
+        yield from _grid_sections(rows[~searched])
+
+
+def _search_sections(rows: pd.DataFrame, thresholds: pd.DataFrame) -> Iterator[Section]:
+    """The thresholds against the held axis that has the most values, and the trials that found them."""
+    for axis, part in rows.groupby("search_axis", sort=False):
+        found = thresholds[thresholds["axis"] == axis]
+        counts = {other: found[other].nunique() for other in axes(found) if is_numeric(found, other)}
+        x = max(counts, key=counts.__getitem__) if max(counts.values()) > 1 else "method"
+        specs = [FigureSpec.model_construct(kind="threshold", x=x, y=axis)] * (len(found) > 1)
+        for spec in (*specs, FigureSpec.model_construct(kind="curve", x=axis)):
+            yield from figure_sections(part, spec, MOST_PANELS_BY_DEFAULT, found)
+
+
+def _grid_sections(rows: pd.DataFrame) -> Iterator[Section]:
+    """Methods that share no cell are drawn apart."""
     cells = rows.groupby([axis for axis in axes(rows) if axis != "method"], dropna=False).ngroup()
     ran = rows.groupby([cells, "method"]).size().unstack(fill_value=0)
     groups = dict(zip(ran.columns, connected_components((ran.T @ ran).to_numpy())[1], strict=True))

@@ -35,7 +35,8 @@ def write_report(
     cells = len(rows.drop_duplicates([axis for axis in axes(rows) if axis != "method"]))
     facts = {
         "cells": cells,
-        "trials a cell": rows["trial"].nunique(),
+        "trials a cell": rows.loc[rows["search"].isna(), "trial"].nunique() or None,
+        "searches": rows["search"].nunique() or None,
         "seed": settings.get("seed"),
         "success": _criterion(settings["tolerance"]) if rows["success"].notna().any() else None,
     }
@@ -61,7 +62,7 @@ def _sections(rows: pd.DataFrame, thresholds: pd.DataFrame, settings: Mapping[st
     if study:
         yield from import_module(f"erspud.report.studies.{STUDIES[study]}").sections(rows)
     if asked is None:
-        yield from figures.default_sections(rows)
+        yield from figures.default_sections(rows, thresholds)
     for entry in asked or ():
         spec = FigureSpec.model_validate(entry, context={"axes": varied(rows), "any_value": True})
         rc = stylesheets.resolve([*settings.get("style", ()), *(spec.style or ())])

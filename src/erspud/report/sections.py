@@ -10,14 +10,12 @@ from matplotlib.figure import Figure
 
 @dataclass(frozen=True)
 class Finding:
-    """A sentence computed from the numbers, and how it bears on the claim under test, if on any."""
+    """A measurement in words. One that tests a claim has the claim before it, and a conclusion after."""
 
     text: str
     verdict: Literal["agrees", "disagrees", "undecided", "measured"] = "measured"
-
-    @classmethod
-    def checked(cls, holds: bool, text: str) -> "Finding":
-        return cls(text, "agrees" if holds else "disagrees")
+    claim: str = ""
+    conclusion: str = ""
 
 
 @dataclass(frozen=True)

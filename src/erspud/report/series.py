@@ -58,6 +58,12 @@ def tidy(summary: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
+def distinct_trials(rows: pd.DataFrame) -> pd.DataFrame:
+    """A search may share a trial with a grid or with another search, and each has its row for it."""
+    has_searches = "search" in rows and rows["search"].notna().any()
+    return rows.drop_duplicates([*axes(rows), "trial"]) if has_searches else rows
+
+
 def is_corrupted(rows: pd.DataFrame) -> bool:
     """Whether any cell has noise, missing entries or gross errors, so that the oracle is worth showing."""
     return bool((rows[list(CORRUPTION_AXES)] > 0).any(axis=None) or (rows["corruption"] != "").any())

@@ -8,7 +8,7 @@ from erspud.model.values import OUTSIDE_THE_THEOREMS
 from erspud.report import style
 from erspud.report.estimates import binomial_interval
 from erspud.report.sections import Section
-from erspud.report.series import axes, is_corrupted, own_scores, takes_formulas
+from erspud.report.series import axes, distinct_trials, is_corrupted, own_scores, takes_formulas
 from erspud.theory.table import MEASURES
 
 MOST_ROWS = 500
@@ -126,6 +126,7 @@ def status_table(rows: pd.DataFrame) -> Iterator[Section]:
     """The trials on which success, which is judged against the truth, and the status do not say the same."""
     if "status" not in rows:
         return
+    rows = distinct_trials(rows)
     judged = rows[rows["success"].notna() & (rows["status"].fillna("") != "")]
     if judged.empty:
         return
@@ -161,6 +162,7 @@ def _tally(texts: pd.Series) -> str:
 
 
 def cell_table(rows: pd.DataFrame) -> Section:
+    rows = distinct_trials(rows)
     cell = rows.groupby(axes(rows), dropna=False, sort=False).ngroup()
     groups = rows[cell < MOST_ROWS].groupby(cell)
     table = _identifying(groups[axes(rows)].first(), axes(rows))

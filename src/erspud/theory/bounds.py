@@ -1,13 +1,24 @@
 """The number of samples p that each argument asks for, as a function of n."""
 
+from bisect import bisect_left
+
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import gammaln
+from scipy.special import bdtr, gammaln
 
 
-def zero_row_bound(m: ArrayLike, theta: ArrayLike) -> np.ndarray:
-    """The p at which X has no zero row with probability 1/2. No method's halfway point is lower."""
-    return np.log1p(-(0.5 ** (1 / np.asarray(m)))) / np.log1p(-np.asarray(theta))
+def fewest_samples(m: int, theta: float, rate: float = 0.5) -> float:
+    """The least p at which any method could succeed in that share of the trials. Infinite if there is none.
+
+    Each row of X needs a nonzero, or its atom leaves no trace. It also needs m − 1 zeros, since any m − 1
+    samples are the zeros of some vector in the row space, which would then be sparser.
+    """
+    if theta >= 1:
+        return np.inf
+
+    def suffices(p: int) -> bool:
+        return (bdtr(p - m + 1, p, theta) - (1 - theta) ** p) ** m >= rate
+
+    return m + bisect_left(range(m, 2**31), True, key=suffices)
 
 
 def _fine_net(n: np.ndarray) -> np.ndarray:

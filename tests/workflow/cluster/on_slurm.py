@@ -107,6 +107,14 @@ def test_a_users_snakefile_with_the_module_gives_the_local_results(project, subm
     assert digests(project.results) == digests(project.folder / "local")
 
 
+def test_a_search_runs_round_by_round_and_gives_the_local_results(project, submitted):
+    search = {"find": 0.5, "from": "n", "to": "30*n", "within": 0.01}
+    project.configure(grid={"n": [5, 6], "theta": 0.3, "p": search}, trials=6, max_trials=18)
+    on_cluster(project)
+    assert len(submitted()) == 3
+    assert_equals_local_run(project)
+
+
 def test_one_cell_can_be_run_as_far_as_one_stage(project, submitted):
     on_cluster(project, "--cell", "theta=0.2", "--until", "form_y")
     assert len(submitted()) == 1

@@ -106,8 +106,7 @@ def split_searches(settings: Settings, files: UserFiles) -> tuple[list[Grid], li
             raise InputError(
                 "a search follows a method's success; put `measures` in another part of the grid"
             )
-        for count, single in enumerate(_single_grids(grid)):
-            check_limit("searches", count, "grid")
+        for single in _single_grids(grid):
             if not _finds(single):
                 plain.append(single)
                 continue
@@ -169,6 +168,7 @@ def _single_grids(grid: Grid) -> Iterator[Grid]:
     """One grid for each combination of values, with formulas kept, since they may follow the search."""
     given = {key: items for key in (*NUMERIC_AXES, *MODEL_AXES, "methods") if (items := getattr(grid, key))}
     axes = {key: [single for item in items for single in _singles(item)] for key, items in given.items()}
+    check_limit("searches", prod(map(len, axes.values())), "grid")
     for chosen in product(*axes.values()):
         yield grid.model_copy(update={key: [item] for key, item in zip(axes, chosen, strict=True)})
 

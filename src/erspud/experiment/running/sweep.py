@@ -87,6 +87,10 @@ class Sweep:
 
     # What the rules declare.
 
+    @property
+    def has_searches(self) -> bool:
+        return self.workflow.is_main_process and bool(self.whole.series)
+
     def pattern(self, within: str) -> str:
         """A pattern under `results/cells`, with each <stage> replaced by the revisions up to it."""
         return self.cells + "/" + re.sub(r"<(\w+)>", lambda match: chain(match[1]), within)
@@ -115,7 +119,7 @@ class Sweep:
                 checkpoints.search_round.get(round_name=self._round)
                 with _explained():
                     self._round = self._advance()
-            elif self.whole.series and not self.monitor.round and not self.inventory.is_complete:
+            elif self.has_searches and not self.monitor.round and not self.inventory.is_complete:
                 self._round, self.monitor.round = uuid4().hex, 1
             if self._round:
                 checkpoints.search_round.get(round_name=self._round)

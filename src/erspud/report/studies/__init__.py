@@ -8,6 +8,7 @@ STUDIES = {
     "spielman": "spielman",
     "peers": "peers",
     "sample-complexity": "sample_complexity",
+    "fewest-samples": "fewest_samples",
     "pairing": "pairing",
     "sparsity": "sparsity",
     "very-sparse": "very_sparse",

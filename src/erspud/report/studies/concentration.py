@@ -4,17 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from erspud.report import style
 from erspud.report.estimates import estimates
 from erspud.report.plots import draw_curve
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
+from erspud.report.studies.verdicts import Growth, power, slope, trend
 from erspud.theory import bounds
 
 DEVIATION = 0.1  # the arguments' c
 CHANCE = 0.5  # of failure, so that a requirement compares with a halfway point
-LOWER_BOUND = "The vectors v come from a search, so each deviation is a lower bound on the supremum."
+LOWER_BOUND = (
+    "The vectors v come from a search, so each deviation is a lower bound on the supremum. "
+    "That cannot bear out an upper bound, so no claim is tested here."
+)
 
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
@@ -44,13 +49,12 @@ def _deviations(family: scaling.Family, trials: pd.DataFrame) -> Section:
         medians = trials.groupby(["n", "ratio"])[value].median().reset_index()
         constants = scaling.extent(medians[value] * np.sqrt(medians["ratio"]))
         findings.append(Finding(f"The {style.name(value)} is {constants} times √(n ln n / p) in every cell."))
-    points = scaling.halfway_points(
+    points = scaling.thresholds(
         trials.assign(success=1.0 * (trials["deviation"] <= DEVIATION)), "p", "rising"
     )
-    if exponent := scaling.Exponent.fit(points):
-        own = scaling.slope(exponent.n, bounds.chaining(exponent.n, DEVIATION, CHANCE))
-        text = f"Half the trials stay within {DEVIATION:g} μ(v) at {scaling.growth(points)}."
-        findings.append(exponent.against(own, f"{text} Theorem 12's curve has slope {own:.2f}."))
+    findings.append(
+        Finding(trend(points, f"the samples that keep the deviation found within {DEVIATION:g} μ(v)"))
+    )
     for axes in grid:
         style.log_scale(axes, "x")
         style.log_scale(axes, "y")
@@ -59,10 +63,8 @@ def _deviations(family: scaling.Family, trials: pd.DataFrame) -> Section:
     sizes = trials.groupby("n").first().reset_index()
     low = sizes["mu_min"] / (sizes["p"] * np.sqrt(sizes["theta"] / sizes["n"]))
     high = sizes["mu_max"] / (sizes["p"] * sizes["theta"])
-    for name, formula, ratio in (("μ_min", "p √(θ/n)", low), ("μ_max", "p θ", high)):
-        equal = np.allclose(ratio, 1, atol=1e-4)
-        remark = "" if equal else ": the slides' equality holds only up to a constant"
-        findings.append(Finding.checked(equal, f"{name} is {scaling.extent(ratio)} times {formula}{remark}."))
+    means = f"μ_min is {scaling.extent(low)} times p √(θ/n), and μ_max is {scaling.extent(high)} times p θ"
+    findings.append(Finding(f"The least mean {means}."))
     table = pd.DataFrame(
         {"n": sizes["n"], "θ": sizes["theta"], "μ_min / (p √(θ/n))": low, "μ_max / (p θ)": high}
     )
@@ -74,73 +76,50 @@ def _deviations(family: scaling.Family, trials: pd.DataFrame) -> Section:
 def _requirements(family: scaling.Family, trials: pd.DataFrame) -> Section:
     unit = trials["p"] * np.sqrt(trials["theta"] / trials["n"])
     within = trials["deviation_over_mu_min"] * trials["mu_min"] <= DEVIATION * unit
-    points = scaling.halfway_points(trials.assign(success=within.astype(float)), "p", "rising")
+    points = scaling.thresholds(trials.assign(success=within.astype(float)), "p", "rising")
     n = points["n"].to_numpy()
     needs = {
         "plain union bound": bounds.union_bound(n, points["density"].to_numpy(), DEVIATION, CHANCE),
         "two-level net": bounds.two_level_net(n, DEVIATION, CHANCE),
-        "chaining (constant 1)": bounds.chaining(n, DEVIATION, CHANCE),
+        "chaining bound (constant 1)": bounds.chaining(n, DEVIATION, CHANCE),
     }
     figure, (axes,) = style.panels(1, height=2.9)
-    scaling.draw_thresholds(axes, points, scaling.n_log_n(points), "measured (a lower bound)", style.pen(0))
+    lines = {"measured (a lower bound)": points}
     for index, (argument, need) in enumerate(needs.items()):
         scaling.draw_reference(axes, n, need / scaling.n_log_n(points), argument, index)
-    scaling.log_axes(axes, n, "p / (n ln n)")
+    scaling.draw(axes, lines, "rising", "p / (n ln n)", scaling.n_log_n, dict.fromkeys(lines, style.pen(0)))
     style.legend(figure)
     caption = (
         f"{family.setting}. The p at which half the trials deviate by at most {DEVIATION} p √(θ/n), beside "
         "what each argument requires for that. The two nets carry the slides' constants, which are for ±1 "
-        f"values. {LOWER_BOUND} {scaling.THRESHOLD_BARS}"
+        f"values. {LOWER_BOUND} {scaling.explain(lines)}"
     )
-    findings = list(_requirement_findings(family, points, needs))
-    table = scaling.threshold_rows([("measured", points)], "p").drop(columns="series").assign(**needs)
+    findings = list(_requirement_findings(points, needs))
+    table = scaling.table(lines, "p").drop(columns="series").assign(**needs)
     title = f"Samples that concentration needs: {family.label}".removesuffix(": ")
     return Section("requirements", title, caption, figure, findings, table)
 
 
-def _requirement_findings(
-    family: scaling.Family, points: pd.DataFrame, needs: dict[str, np.ndarray]
-) -> Iterator[Finding]:
-    exponent = scaling.Exponent.fit(points)
-    if exponent is None:
-        yield scaling.no_exponent(family)
-        return
-    yield Finding(f"The measured p is {scaling.growth(points)}.")
-    for argument, need in needs.items():
-        own = scaling.slope(exponent.n, need[points["bracketed"]])
-        text = f"{scaling.extent(need / points['halfway'])} times the measured p, with slope {own:.2f}."
-        yield exponent.against(own, f"{argument.capitalize()}: it requires {text}")
-    lemma = scaling.slope(exponent.n, exponent.n * np.log(exponent.n) ** 4)
-    shortfall = points["halfway"] / (points["n"] * np.log(points["n"]) ** 4)
-    yield exponent.against(
-        lemma,
-        f"Lemma 10's n ln⁴ n has slope {lemma:.2f}. The measured p is {scaling.extent(shortfall)} times "
-        "n ln⁴ n itself; the lemma speaks only of large n.",
-    )
-    if (needs["two-level net"] > needs["plain union bound"]).all():
-        yield Finding(
-            "At all these sizes the two-level net's constants outweigh its gain on the union bound."
-        )
+def _requirement_findings(points: pd.DataFrame, needs: dict[str, np.ndarray]) -> Iterator[Finding]:
+    yield Finding(trend(points, "the measured p"))
+    if points["bracketed"].sum() > 1:
+        for argument, need in needs.items():
+            ratios, growth = scaling.extent(need / points["halfway"]), power(slope(points["n"], need))
+            yield Finding(f"The {argument} asks for {ratios} times the measured p, and grows as {growth}.")
 
 
 def _suprema(trials: pd.DataFrame) -> Section:
     figure, (axes,) = style.panels(1, height=2.6)
-    means = trials.groupby("n")[["gaussian_supremum", "exponential_supremum"]].mean()
-    n = means.index.to_numpy()
     findings = []
-    # Each ceiling is the union bound's on the mean of a maximum.
-    facts = (
-        ("Fact 19", "Gaussian", "√(ln n)", np.sqrt(np.log(n)), np.sqrt(2 * np.log(2 * n))),
-        ("Fact 20", "exponential", "ln n", np.log(n), 1 + np.log(n)),
-    )
-    for index, (fact, law, formula, growth, ceiling) in enumerate(facts):
-        mean = means[f"{law.lower()}_supremum"]
-        axes.plot(n, mean / growth, label=f"{fact}: {law}, over {formula}", **style.pen(index))
-        text = (
-            f"{fact}: for {law} x and n = {scaling.extent(n)}, the mean is {scaling.extent(mean / growth)} "
-            f"times {formula}, and at most {(mean / ceiling).max():.2f} of the union bound's ceiling."
-        )
-        findings.append(Finding.checked((mean <= ceiling).all(), text))
+    facts = (("Fact 19", "Gaussian", "√(ln n)", 0.5), ("Fact 20", "exponential", "ln n", 1))
+    for index, (fact, law, formula, logs) in enumerate(facts):
+        means = trials.groupby("n")[f"{law.lower()}_supremum"].agg(["mean", "sem", "count"]).reset_index()
+        n, mean, margin = means["n"], means["mean"], stdtrit(means["count"] - 1, 0.975) * means["sem"]
+        axes.plot(n, mean / np.log(n) ** logs, label=f"{fact}: {law}, over {formula}", **style.pen(index))
+        points = means.assign(halfway=mean, low=mean - margin, high=mean + margin, bracketed=True)
+        statement = f"{fact} rests on the mean of ‖x‖∞ being at most C {formula} for {law} x."
+        # The two facts differ by half a factor of ln n, so the limit is half of that.
+        findings.append(Growth(statement, 0, logs, limit=(0, logs + 0.25)).test(points, "the mean"))
     style.log_scale(axes, "x")
     axes.set(xlabel="n", ylabel="mean of ‖x‖∞ / claimed growth")
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])

@@ -2,69 +2,63 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from erspud.report import style
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
+from erspud.report.studies.verdicts import Claim, trend
+from erspud.report.tables import threshold_text
 
-RANDOM_PAIRS_POWER = 1.99  # with ±1 values, random pairs need p of at least n to this power
+RIVALS = ("random-pairs", "single-column")
 
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
+    covered = rows["method"].isin(["all-pairs", *RIVALS])
+    yield from _section(rows[covered], "pairing", "Samples needed by each choice of programs")
+    yield from _section(rows[~covered], "pairing-others", "Other methods, which the claim does not cover")
+
+
+def _section(rows: pd.DataFrame, name: str, title: str) -> Iterator[Section]:
     families = scaling.families(rows, ["n", "p", "method"])
     if not families:
         return
     figure, grid = style.panels(len(families), height=2.8, sharey=True)
-    methods = list(rows["method"].unique())
-    labelled, findings = [], []
+    everything = {}
+    findings: list[Finding] = []
     for axes, family in zip(grid, families, strict=True):
-        found = {
-            method: scaling.halfway_points(part, "p", "rising")
-            for method, part in family.rows.groupby("method", sort=False)
-        }
-        for method, points in found.items():
-            pen = style.pen(methods.index(method))
-            scaling.draw_thresholds(axes, points, scaling.n_log_n(points), method, pen)
-            labelled.append((family.prefix + method, points))
-            exponent = scaling.Exponent.fit(points)
-            if exponent is not None:
-                own = scaling.slope(exponent.n, scaling.n_log_n(points[points["bracketed"]]))
-                text = f"{method} needs a power of n of {exponent}, where n ln n has {own:.2f}."
-                if method.startswith("random-pairs") and family.levels["values"] == "rademacher":
-                    text += f" Błasiok and Nelson's lower bound has {RANDOM_PAIRS_POWER}."
-                    findings.append(exponent.against(RANDOM_PAIRS_POWER, family.prefix + text, at_most=False))
-                else:
-                    findings.append(Finding(family.prefix + text))
-        findings += _comparisons(family, found)
+        by_method = family.rows.groupby("method", sort=False)
+        lines = {str(method): scaling.thresholds(part, "p", "rising") for method, part in by_method}
+        ylabel = "threshold of p / (n ln n)" * (axes is grid[0])
+        scaling.draw(axes, lines, "rising", ylabel, scaling.n_log_n, style.pens(rows["method"]))
         axes.set_title(style.wrap(family.label))
-    for axes in grid:
-        scaling.log_axes(axes, rows["n"], "p / (n ln n) at half success" if axes is grid[0] else "")
+        findings += _comparisons(family, lines)
+        for method, points in lines.items():
+            findings.append(Finding(trend(points, f"the samples that {method} needs{family.case}")))
+            everything[family.prefix + method] = points
+    style.log_scale(grid[0], "y")  # for the span of all panels
     style.legend(figure)
-    caption = (
-        f"{families[0].common}. The claim is that all pairs needs fewer samples. {scaling.THRESHOLD_BARS}"
-    )
-    table = scaling.threshold_rows(labelled, "p at half success")
-    yield Section("pairing", "Samples needed by each choice of programs", caption, figure, findings, table)
+    caption = f"{families[0].common}. {scaling.explain(everything)}"
+    yield Section(name, title, caption, figure, findings, scaling.table(everything, "p"))
 
 
-def _comparisons(family: scaling.Family, found: dict[str, pd.DataFrame]) -> Iterator[Finding]:
-    """Each other method against all pairs, at the largest n that both ran."""
-    best = next((method for method in found if method.startswith(("all-pairs", "adaptive-pairs"))), None)
-    for method in found:
-        shared = set() if best in (None, method) else set(found[method]["n"]) & set(found[str(best)]["n"])
-        if not shared:
+def _comparisons(family: scaling.Family, lines: scaling.Lines) -> Iterator[Finding]:
+    """Each rival against all pairs, at the largest n that both ran."""
+    for rival in RIVALS:
+        both = [lines[name].set_index("n") for name in ("all-pairs", rival) if name in lines]
+        if len(both) < 2 or not (shared := {*both[0].index} & {*both[1].index}):
             continue
-        both = pd.concat([found[name][found[name]["n"] == max(shared)] for name in (str(best), method)])
-        (low, other_low), (high, other_high) = scaling.known_range(both.reset_index(drop=True))
-        start = f"{family.prefix}at n = {max(shared):g}, {method}"
-        if both["bracketed"].all():
-            text = (
-                f"{start} needs {both['halfway'].iloc[1] / both['halfway'].iloc[0]:.2g} times the p of {best}"
-            )
-        else:
-            text = f"{start} needs a p of {other_low:g} to {other_high:g}, and {best} of {low:g} to {high:g}"
-        if other_low >= high or other_high <= low:
-            yield Finding.checked(other_low >= high, f"{text}.")
-        else:
-            yield Finding(f"{text}; their intervals overlap.", "undecided")
+        points = pd.DataFrame([each.loc[max(shared)] for each in both]).reset_index(drop=True)
+        ours, theirs = (threshold_text(point) for _, point in points.iterrows())
+        text = f"At n = {max(shared):g} the threshold of p is {ours} for all-pairs and {theirs} for {rival}"
+        if points["bracketed"].all():
+            text += f", a ratio of {points['halfway'][1] / points['halfway'][0]:.2g}"
+        claim = Claim(
+            f"All pairs of columns need fewer samples than {rival} does{family.case}.",
+            "The intervals lie apart, with all-pairs below.",
+            "The intervals lie apart, with all-pairs above.",
+        )
+        low, high = (ends.to_numpy() for ends in scaling.known_range(points))
+        with np.errstate(divide="ignore"):
+            yield claim.test(f"{text}.", low[1] / high[0], high[1] / low[0], least=1)

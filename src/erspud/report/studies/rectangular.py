@@ -10,6 +10,11 @@ from erspud.report.estimates import binomial_interval
 from erspud.report.plots import draw_curve
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
+from erspud.report.studies.verdicts import Claim, Growth, trend
+
+RECOVERY = Growth("Theorem 6 says that C n ln⁴ n samples suffice for a tall dictionary.", 1, 4)
+# Fewer singular draws than this give too rough a rate to extrapolate from.
+FEWEST_SINGULAR = 100
 
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
@@ -21,31 +26,25 @@ def _recovery(rows: pd.DataFrame) -> Iterator[Section]:
     families = scaling.families(figures.having(rows, "success"), ["n", "p"])
     if not families:
         return
+    lines = {family.name: scaling.thresholds(family.rows, "p", "rising") for family in families}
     figure, (axes,) = style.panels(1, height=2.8)
-    labelled, findings = [], []
-    for index, family in enumerate(families):
-        points = scaling.halfway_points(family.rows, "p", "rising")
-        label = family.name
-        scaling.draw_thresholds(axes, points, 1, label, style.pen(index))
-        labelled.append((label, points))
-        exponent = scaling.Exponent.fit(points)
-        if exponent is None:
-            findings.append(scaling.no_exponent(family))
-            continue
-        own = scaling.slope(exponent.n, exponent.n * np.log(exponent.n) ** 4)
-        text = (
-            f"{label}: half the trials succeed at p = {scaling.extent(points['halfway'])}, a power of n of "
-            f"{exponent}. Theorem 6 allows n ln⁴ n, whose own slope over these sizes is {own:.2f}."
-        )
-        findings.append(exponent.against(own, text))
-    scaling.log_axes(axes, pd.concat([points["n"] for _, points in labelled]), "p at half success")
+    scaling.draw(axes, lines, "rising", "threshold of p / (n ln n)", scaling.n_log_n)
     style.legend(figure)
+    findings = [_growth(points, f"the samples that {label} needs") for label, points in lines.items()]
     caption = (
-        f"{families[0].common}. Reducing works in the row space of Y, so n should not matter. Augmenting "
-        f"adds n − m random atoms and solves a square problem of size n. {scaling.THRESHOLD_BARS}"
+        f"{families[0].common}. Reducing works in the row space of Y. Augmenting adds n − m random atoms and "
+        "solves a square problem of size n; unlike any other method, it is told the true θ and law for that. "
+        f"{scaling.explain(lines)}"
     )
-    table = scaling.threshold_rows(labelled, "p at half success")
+    table = scaling.table(lines, "p")
     yield Section("rectangular", "Samples needed for a tall dictionary", caption, figure, findings, table)
+
+
+def _growth(points: pd.DataFrame, subject: str) -> Finding:
+    if points["m"].is_unique:
+        return RECOVERY.test(points, subject)
+    shared = "Sizes with the same m share their X, so the margin is not valid and no claim is tested."
+    return Finding(f"{trend(points, subject)} {shared}")
 
 
 def _singularity(rows: pd.DataFrame) -> Iterator[Section]:
@@ -77,15 +76,26 @@ def _singularity(rows: pd.DataFrame) -> Iterator[Section]:
 
 
 def _decay(family: scaling.Family, cells: pd.DataFrame) -> Finding:
-    """Theorem 11 promises a rate of at most (1 − δ)^(n − m) for some δ > 0, once n is large."""
-    peak, last = cells["centre"].idxmax(), cells.index[-1]
+    """Fit an exponential and a power law to the peak and the middle, and try both on the last size."""
+    cells = cells[cells.index > 0]
     if not cells["count"].any():
-        return Finding(f"{family.prefix}none of {cells['draws'].sum():.0f} draws was singular.", "agrees")
-    added = cells[cells.index > 0]
-    base = (added["high"] ** (1 / added.index.to_numpy())).max()
-    text = (
-        f"{family.prefix}the share peaks at {cells['centre'][peak]:.2g} with {peak:g} columns added, and is "
-        f"{cells['centre'][last]:.2g} with {last:g}. Every share is under {base:.2f} to the power n − m, the "
-        "form of Theorem 11."
+        return Finding(f"None of {cells['draws'].sum():.0f} draws{family.case} was singular.")
+    rate, peak, last = cells["centre"], cells["centre"].idxmax(), cells.index[-1]
+    middle = cells.index[np.abs(cells.index - (peak + last) / 2).argmin()]
+    seen = ", ".join(f"{rate[added]:.2g} at {added:g}" for added in dict.fromkeys([peak, middle, last]))
+    text = f"By the number of columns added, the share is {seen}."
+    claim = Claim(
+        f"Theorem 11 says that the share of singular matrices falls exponentially in n − m{family.case}.",
+        "The last share is nearer the exponential, or below it.",
+        "The last share is nearer the power law, or above it.",
     )
-    return Finding(text, "agrees" if cells["high"][last] < cells["low"][peak] else "undecided")
+    if not peak < middle < last or cells["count"][middle] < FEWEST_SINGULAR:
+        return claim.undecided(f"{text} Too few draws past the peak are singular to fit a curve.")
+    fall = np.array([cells["low"][middle] / cells["high"][peak], cells["high"][middle] / cells["low"][peak]])
+    steps = np.array([(last - middle) / (middle - peak), np.log(last / middle) / np.log(middle / peak)])
+    exponential, power_law = rate[middle] * (rate[middle] / rate[peak]) ** steps
+    text += f" From the first two, an exponential predicts {exponential:.2g} for the last,"
+    text += f" and a power law {power_law:.2g}."
+    # The limit lies halfway between the two predictions, and has an interval of its own.
+    limits = cells.loc[middle, ["low", "high"]].to_numpy(float) * fall ** steps.mean()
+    return claim.test(text, cells["low"][last] / limits[1], cells["high"][last] / limits[0], most=1)

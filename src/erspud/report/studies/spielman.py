@@ -8,11 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patheffects import withStroke
+from scipy.special import stdtrit
 
 from erspud.report import plots, style
 from erspud.report.sections import Finding, Section
 from erspud.report.series import is_geometric, split
 from erspud.report.studies import scaling
+from erspud.report.studies.verdicts import Claim
 
 # The largest k whose cell is white at each n, read from the published figure.
 PUBLISHED = {
@@ -20,8 +22,8 @@ PUBLISHED = {
     "ksvd": {10: 1, 20: 1, 30: 2, 40: 2, 50: 3, 60: 3},
 }
 WHITE = 1e-3  # the mean error up to which a published cell looks white
-# Reading the figure is uncertain by one k, and exact solves do slightly better than the published ones.
-BELOW, ABOVE = 1, 2
+# A boundary is a whole number, read from a figure of ten trials, so a gap is uncertain by at least a row.
+LEAST_SPREAD = 1
 
 
 def sections(rows: pd.DataFrame) -> Iterator[Section]:
@@ -43,8 +45,8 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         _draw_boundary(axes, ours, f"ours: mean error ≤ {WHITE:g}", color="black", linewidth=2.4)
         table[family.name] = ours
         exact = family.rows.groupby(["n", "k"])["success"].min().sum()
-        text = f"{white.sum()} of {len(white)} cells have mean error ≤ {WHITE:g}; {exact:.0f} always succeed."
-        findings.append(Finding(f"{family.name}: {text}"))
+        text = f"a mean error of at most {WHITE:g} in {white.sum()} of {len(white)} cells"
+        findings.append(Finding(f"{family.name} has {text}, and succeeds in every trial of {exact:.0f}."))
         if published := {n: k for n, k in PUBLISHED.get(method, {}).items() if n in ours}:
             _draw_boundary(
                 axes, published, "published", color="#E8403A", linestyle=(0, (2, 1.2)), linewidth=1.6
@@ -78,12 +80,25 @@ def _draw_boundary(axes: Axes, boundary: dict, label: str, **pen: Any) -> None:
 
 
 def _comparison(family: scaling.Family, ours: dict, published: dict) -> Finding:
+    """The limit is halfway between the two published boundaries, so a match with the wrong one would show."""
     gaps = np.array([ours[n] - k for n, k in published.items()])
-    listed = ", ".join(f"{gap:+.0f}" if gap else "0" for gap in gaps)
-    text = f"{family.name}: our boundary less the published one is {listed}."
+    listed = ", ".join(f"{gap:+.0f}" if gap else "0" for gap in gaps).replace("-", "−")
+    text = f"At n = {', '.join(map(str, published))} our boundary less the published one is {listed} rows."
+    claim = Claim(
+        f"The paper's boundary for {family.name} is where that method stops succeeding.",
+        "The figure is reproduced, as closely as that.",
+        "The figure is not reproduced.",
+    )
     # A boundary at the top of a shortened grid says only that the true one is no lower.
     tops = family.rows.groupby("n")["k"].max()
     if any(ours[n] == tops[n] < k for n, k in published.items()):
-        return Finding(f"{text} The grid stops below the published boundary.", "undecided")
-    within = bool(((gaps >= -BELOW) & (gaps <= ABOVE)).all())
-    return Finding.checked(within, f"{text} From −{BELOW} to +{ABOVE} at every n counts as agreement.")
+        return claim.undecided(f"{text} The grid stops below the published boundary.")
+    if len(gaps) < 2:
+        return claim.undecided(text)
+    margin = stdtrit(len(gaps) - 1, 0.975) * max(gaps.std(ddof=1), LEAST_SPREAD) / np.sqrt(len(gaps))
+    limit = float(np.mean([PUBLISHED["single-column"][n] - PUBLISHED["ksvd"][n] for n in published])) / 2
+    text += (
+        f" The mean is {gaps.mean():+.1f} ± {margin:.1f}, and the test allows {limit:.1f} either way, "
+        "which is half the distance between the paper's boundaries for ER-SpUD(SC) and K-SVD."
+    )
+    return claim.test(text, gaps.mean() - margin, gaps.mean() + margin, -limit, limit)

@@ -8,7 +8,7 @@ from erspud.report import plots, style
 from erspud.report.estimates import explain
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import scaling
-from erspud.report.studies.sample_complexity import growth_findings
+from erspud.report.studies.verdicts import Growth, trend
 
 PROPERTIES = {
     "full_rank": "X has full rank",
@@ -34,7 +34,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
             axes.set_ylabel("share of trials" if axes.get_ylabel() else "")
         figure.suptitle(style.wrap(family.label, 100), fontsize="medium")
         found = {
-            event: scaling.halfway_points(part, "p", "rising")
+            str(event): scaling.thresholds(part, "p", "rising")
             for event, part in lines.groupby("method", sort=False)
         }
         findings = list(_findings(family, found))
@@ -42,22 +42,23 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
             text = (
                 f"In the whole study the search ran out of steps on {undecided} trials; the rates omit them."
             )
-            findings.append(Finding(text, "undecided"))
+            findings.append(Finding(text))
         caption = (
             f"{family.setting}. The properties of X are decided by exhaustive search. X is the only sparsest "
             "factor when every combination of rows has more nonzeros than each row in it; its rows are the "
             f"sparsest vectors when every combination has more than the densest row. {explain('success')}"
         )
-        table = scaling.threshold_rows(list(found.items()), "p at which it holds in half the trials")
+        table = scaling.table(found, "p")
         title = f"Uniqueness and recovery: {family.label}" if family.label else "Uniqueness and recovery"
         yield Section("uniqueness", title, caption, figure, findings, table)
 
 
 def _findings(family: scaling.Family, found: dict[str, pd.DataFrame]) -> Iterator[Finding]:
-    for event in (PROPERTIES["unique"], PROPERTIES["sparsest"]):
-        if event in found:
-            about = scaling.Family(event, "", family.levels, family.rows)
-            yield from growth_findings(about, found[event], (("Theorem 1", "n ln n", 1, 1),))
+    if (points := found.get(PROPERTIES["unique"])) is not None:
+        claim = Growth(f"Theorem 1 says that C n ln n samples make the factors unique{family.case}.", 1, 1)
+        yield claim.test(points, "the samples that make X the only sparsest factor")
+    if (points := found.get(PROPERTIES["sparsest"])) is not None:
+        yield Finding(trend(points, "the samples that make the rows of X the sparsest vectors"))
     trials = family.rows.pivot_table(index=["n", "p", "trial"], columns="method", values="success")
     for method in (event for event in found if event not in PROPERTIES.values()):
         both = trials.reindex(columns=[PROPERTIES["unique"], method]).dropna()
