@@ -108,7 +108,7 @@ def test_pairing(tmp_path):
 
 
 def test_sparsity(tmp_path):
-    summary, text = miniature("sparsity", tmp_path, sizes=[6, 9], trials=3)
+    summary, text = miniature("sparsity", tmp_path, sizes=[8, 10], trials=3)
     sparse, dense = ends(summary, "theta")
     assert dense < 0.5 < sparse
     assert "times 1/√n" in text
