@@ -34,6 +34,8 @@ MOST_PANELS_ASKED_FOR = 240
 MOST_PANELS_BY_DEFAULT = 24
 MOST_LINES = 8
 
+Series = tuple[dict[str, str], pd.DataFrame]  # the levels of a panel, and its rows
+
 
 def having(rows: pd.DataFrame, value: str) -> pd.DataFrame:
     """The rows that hold `value`, and those that will once the sweep is finished."""
@@ -112,7 +114,7 @@ def figure_sections(
         (style.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
     ]
     caption = f"{style.setting(common)}. ".removeprefix(". ") + explanation
-    for number, page in enumerate(_pages([levels for levels, _ in series], spec)):
+    for number, page in enumerate(_pages(series, spec)):
         places = list(page.values()) if spec.rows or spec.columns else None
         layout = plots.Layout(places, spec.size, spec.xscale, spec.yscale)
         figure = _draw([panels[index] for index in page], spec, lines, layout)
@@ -136,27 +138,39 @@ def _chosen(
     return rows, explain(spec.value) + " A point at 0 or less lies below the logarithmic axis." * bool(hidden)
 
 
-def _pages(levels: Sequence[dict[str, str]], spec: FigureSpec) -> list[dict[int, tuple[int, int]]]:
+def _pages(series: Sequence[Series], spec: FigureSpec) -> list[dict[int, tuple[int, int]]]:
     """For each figure, the row and column of each of its panels, by the panel's index."""
     pages: dict[tuple[int, ...], dict[int, tuple[int, int]]] = {}
     if named := [axis for axis in (spec.rows, spec.columns) if isinstance(axis, str)]:
+        keys = pd.DataFrame({axis: [_side(axis, *each) for each in series] for axis in named})
         # Whatever else varies runs along the side that was not named, or else makes further figures.
-        rest = pd.Series([repr([each[axis] for axis in each if axis not in named]) for each in levels])
+        others = pd.Series([repr([own[axis] for axis in own if axis not in named]) for own, _ in series])
+        rest = keys.groupby(named).cumcount()
+        rest = (
+            others
+            if others.nunique() == rest.nunique() and not keys.assign(row=others).duplicated().any()
+            else rest
+        )
         down, across, sheets = (
-            pd.factorize(pd.Series([each[axis] for each in levels]) if isinstance(axis, str) else rest)[0]
-            for axis in (spec.rows, spec.columns, None)
+            pd.factorize(keys.get(axis, rest))[0] for axis in (spec.rows, spec.columns, None)
         )
         for index, (row, column, sheet) in enumerate(zip(down, across, sheets, strict=True)):
             key = (sheet if len(named) == 2 else 0, row // MOST_ACROSS, column // MOST_ACROSS)
             pages.setdefault(key, {})[index] = (row % MOST_ACROSS, column % MOST_ACROSS)
     else:
         rows = int(spec.rows or (MOST_ACROSS if spec.columns else 1))
-        fitting = min(-(-len(levels) // rows), MOST_ACROSS) if spec.rows else PANELS_A_FIGURE
+        fitting = min(-(-len(series) // rows), MOST_ACROSS) if spec.rows else PANELS_A_FIGURE
         columns = int(spec.columns or fitting)
-        for index in range(len(levels)):
+        for index in range(len(series)):
             sheet, place = divmod(index, rows * columns)
             pages.setdefault((sheet,), {})[index] = divmod(place, columns)
     return list(pages.values())
+
+
+def _side(axis: str, levels: dict[str, str], rows: pd.DataFrame) -> str:
+    """What the panels of one row or column share: θ = 2/n is one row, though each n gives another number."""
+    formulas = rows[f"{axis}_formula"].unique() if takes_formulas(rows, axis) else []
+    return formulas[0] if len(formulas) == 1 and formulas[0] else levels[axis]
 
 
 def _draw(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layout: plots.Layout) -> Figure:
@@ -178,9 +192,7 @@ def _draw(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layout: p
     return figure
 
 
-def _series(
-    rows: pd.DataFrame, spec: FigureSpec, plotted: list[str], lines: str
-) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+def _series(rows: pd.DataFrame, spec: FigureSpec, plotted: list[str], lines: str) -> Iterator[Series]:
     """The rows of each panel, under the levels that set it apart."""
     for levels, part in split(rows, [*plotted, lines] if lines else plotted, spec.panel_axes):
         if spec.kind != "phase":
@@ -195,7 +207,8 @@ def _series(
 def _name_lines(rows: pd.DataFrame, plotted: list[str], lines: str) -> pd.DataFrame:
     if not lines:
         return rows.assign(line="")
-    rows = with_levels(rows, plotted)
+    # A cell on two levels of another axis comes back twice, and its trials must count once.
+    rows = with_levels(rows.assign(row=range(len(rows))), plotted).drop_duplicates(["row", level(lines)])
     if takes_formulas(rows, lines) and (rows[f"{lines}_formula"] != "").all():
         rows[level(lines)] = rows[level(lines)].where(
             rows[level(lines)].str.contains("[a-z]"), rows[f"{lines}_formula"]

@@ -124,10 +124,15 @@ def setting(levels: Mapping[str, str]) -> str:
 def wrap(text: str, width: int = 40) -> str:
     """Break a label into at most four lines, but never inside its mathematics."""
     formulas = (match[0] for match in MATH.finditer(text))
-    # Each formula stands in as a mark, padded to about its printed width.
-    masked = MATH.sub(lambda match: "\0" + "\1" * (len(match[1]) // 2), re.sub("[\0\1]", " ", text))
-    lines = textwrap.wrap(masked.replace(" = ", "\xa0=\xa0"), max(width, 8), max_lines=4, placeholder="…")
+    lines = textwrap.wrap(
+        _masked(text).replace(" = ", "\xa0=\xa0"), max(width, 8), max_lines=4, placeholder="…"
+    )
     return re.sub("\0", lambda _: next(formulas), "\n".join(lines).replace("\1", ""))
+
+
+def _masked(text: str) -> str:
+    """Each formula becomes a mark, padded to about its printed width."""
+    return MATH.sub(lambda match: "\0" + "\1" * (len(match[1]) // 2), re.sub("[\0\1]", " ", text))
 
 
 def is_sound(label: str) -> bool:
@@ -291,7 +296,8 @@ def grid_scale(
     labels = [tick(value) for value in grid]
     widest = max(map(len, labels))
     gaps = np.diff(np.log(grid) if geometric else grid)
-    room = characters(axes) / (widest + 1) if which == "x" else 13
+    inches = axes.figure.bbox.height / axes.figure.dpi / axes.get_gridspec().nrows  # type: ignore[union-attr]
+    room = characters(axes) / (widest + 1) if which == "x" else min(13, 4.4 * inches)
     if widest <= 6 and (len(grid) == 1 or gaps.sum() / gaps.min() + 1 <= room):
         axis.set_ticks(grid, labels)
 
@@ -308,7 +314,7 @@ def legend(figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
     room = 125 * figure.get_figwidth() / size  # in characters
     labels = [wrap(label, min(60, int(room) - 9)) for label in entries]
     if labels:
-        longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+        longest = max(len(_masked(line)) for label in labels for line in label.splitlines() or [""])
         fitting = max(1, int(room / (longest + 9)))
         columns = ceil(len(labels) / ceil(len(labels) / fitting))
         figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)

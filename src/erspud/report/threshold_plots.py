@@ -20,9 +20,9 @@ from erspud.report.series import is_geometric, is_numeric, number, takes_formula
 from erspud.report.specs import NUMERIC_AXES, FigureSpec
 from erspud.report.tables import explain_thresholds, share
 
-UNBRACKETED = "beyond the range tried, if anywhere"
-OPEN_END = "interval passes the range tried"
-CAPPED = "search stopped at max_trials"
+UNBRACKETED = "not in the range tried"
+OPEN_END = "open interval"
+CAPPED = "capped search"
 
 
 def draw_thresholds(
@@ -67,16 +67,19 @@ def draw_thresholds(
                 "ms": 9 if marker == "o" else 16,
             }
             marks += axes.plot(x[shown], height[shown], color=line.get_color(), clip_on=False, **look)
-            axes.add_line(Line2D([], [], color=style.REFERENCE, label=meaning, **look))
+            key = (
+                look if marker == "o" else look | {"marker": _arrow(1, meaning == UNBRACKETED, -0.5), "ms": 8}
+            )
+            axes.add_line(Line2D([], [], color=style.REFERENCE, label=meaning, **key))
     axes.containers[-1] = ErrorbarContainer((line, (*caps, *marks), bars), has_yerr=True)  # to dodge as one
     axes.margins(y=0.1)
 
 
-def _arrow(sign: int, dash: bool = False) -> Path:
-    """A marker that starts at its point, and points up or down."""
+def _arrow(sign: int, dash: bool = False, start: float = 0) -> Path:
+    """A marker that points up or down, from `start` above its point."""
     strokes = [[(0, 0), (0, sign)], [(-0.25, 0.6 * sign), (0, sign)], [(0.25, 0.6 * sign), (0, sign)]]
     strokes += [[(-0.35, 0), (0.35, 0)]] * dash
-    return Path.make_compound_path(*map(Path, strokes))
+    return Path.make_compound_path(*(Path(np.add(stroke, (0, start))) for stroke in strokes))
 
 
 def with_formulas(thresholds: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
@@ -117,6 +120,11 @@ def chosen(thresholds: pd.DataFrame, rows: pd.DataFrame, spec: FigureSpec) -> tu
     text = f"{explain_thresholds(table)} Success is {direction} there, as {style.name(str(spec.y))} grows."
     if others := [each for each in crossed if each != direction]:
         text += f" It also has {others[0]} crossings, which `direction: {others[0]}` draws."
+    if (table["direction"] != direction).any() or table[["low", "high"]].isna().any(axis=None):
+        text += (
+            " An arrow on a dash starts at the edge of the range tried, and points to where a threshold "
+            "would have to lie. An arrow on a bar means that the interval goes on past that edge."
+        )
     if table["searched"].any():
         text += f" A search found {table['searched'].sum()} of the {len(table)} thresholds."
     if rows["missing"].any():
