@@ -16,6 +16,8 @@ def filtered(rows: pd.DataFrame, spec: FigureSpec) -> pd.DataFrame:
     """The rows that have, on each axis of `where`, one of its values or a value in its range."""
     for axis, wanted in (spec.where or {}).items():
         if isinstance(wanted, dict):
+            if not is_numeric(rows, axis):
+                raise InputError(f"{axis} is not a number, so `where` cannot give it a range")
             low, high = (
                 _number(rows, axis, wanted[end]) if end in wanted else rows[axis] for end in ("from", "to")
             )

@@ -11,6 +11,8 @@ from erspud.report.tables import explain_thresholds, threshold_rows
 
 ROWS_A_TABLE = 40  # a tabular cannot break across pages
 LONGEST_LABEL = 200
+_UNBRACKETED = "High, low: the success rate does not cross in the range tried."
+_CAPPED = "Capped: the search stopped before its interval was as narrow as was asked."
 
 _GREEK = dict(
     zip(
@@ -61,12 +63,20 @@ def thresholds_tex(thresholds: pd.DataFrame) -> str:
         return _tabular("No axis has a threshold", pd.DataFrame({"": []}), "")
     tables = [f"% {explain_thresholds(thresholds)}\n"]
     for axis, own in thresholds.groupby("axis", sort=False):
-        table = threshold_rows(own).fillna("")
-        note = "A capped search stopped before its interval was as narrow as was asked."
+        table, none = threshold_rows(own).fillna(""), ~own["bracketed"]
+        # The page's sentence would be too wide for a paper.
+        table.loc[none, "success is"] = own["direction"].map({"always": "high", "never": "low"})
+        table.loc[none, table.columns[-1]] = (
+            "none from " + own["grid_from"].map(style.short) + " to " + own["grid_to"].map(style.short)
+        )
         for start in range(0, len(table), ROWS_A_TABLE):
             rows = slice(start, start + ROWS_A_TABLE)
             title = f"Thresholds along {style.name(str(axis))}" + ", continued" * bool(start)
-            notes = [_held(own), note * bool(own["capped"].iloc[rows].any())]
+            notes = [
+                _held(own),
+                _UNBRACKETED * bool(none.iloc[rows].any()),
+                _CAPPED * bool(own["capped"].iloc[rows].any()),
+            ]
             tables.append(_tabular(title, table.iloc[rows], *notes))
     return tables[0] + "\n\\medskip\n".join(tables[1:])
 
@@ -118,7 +128,7 @@ def _text(text: str) -> str:
 
 
 def _character(character: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if character in _ESCAPES or " " <= character <= "~":
         return _ESCAPES.get(character, character)
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:

@@ -58,7 +58,7 @@ DODGE, WIDEST_DODGE = 2.5, 12
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # `save` turns it on for the labels whose mathematics is sound
     "font.size": 8.5,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.titlesize": "medium",
     "axes.titley": 1.0,  # spares matplotlib a search for room
     "legend.fontsize": "medium",
@@ -83,7 +83,7 @@ NAMES = {
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def paper_style(rc: Mapping[str, Any] | None = None) -> AbstractContextManager[None]:
+def paper_style(rc: Mapping[Any, Any] | None = None) -> AbstractContextManager[None]:
     """Draw and save inside this context. `rc` is from `stylesheets.resolve`; a matplotlibrc is ignored."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     return matplotlib.rc_context(defaults | RC | dict(rc or {}))

@@ -59,7 +59,7 @@ def draw_thresholds(
         (CAPPED, capped, np.select([found, above], [halfway, last], first), "o"),
     ):
         if shown.any():
-            look = {
+            look: dict[str, Any] = {
                 "linestyle": "none",
                 "marker": marker,
                 "mfc": "none",
@@ -77,7 +77,11 @@ def draw_thresholds(
 
 def _arrow(sign: int, dash: bool = False, start: float = 0) -> Path:
     """A marker that points up or down, from `start` above its point."""
-    strokes = [[(0, 0), (0, sign)], [(-0.25, 0.6 * sign), (0, sign)], [(0.25, 0.6 * sign), (0, sign)]]
+    strokes: list[Any] = [
+        [(0, 0), (0, sign)],
+        [(-0.25, 0.6 * sign), (0, sign)],
+        [(0.25, 0.6 * sign), (0, sign)],
+    ]
     strokes += [[(-0.35, 0), (0.35, 0)]] * dash
     return Path.make_compound_path(*(Path(np.add(stroke, (0, start))) for stroke in strokes))
 
