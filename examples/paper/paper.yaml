@@ -14,7 +14,11 @@ methods:
 
 scores: ["mine:angles"]
 tolerance: {default: 1e-6, ours: 0.01}
-files: [Snakefile, figure.py]
+
+figures:
+  - {kind: curve, x: theta, lines: cutoff, where: {method: ours}, name: cutoffs, size: [3.4, 2.6]}
+  - {kind: threshold, y: theta, x: cutoff, ylabel: 'greatest density $\theta$', size: [3.4, 2.6]}
+  - {kind: curve, x: theta, where: {method: [repeats, volume]}, name: others}
 
 extra:
   width: 7     # of the figure, in inches

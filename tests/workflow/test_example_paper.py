@@ -38,8 +38,8 @@ def test_the_paper_is_built_from_a_wheel_and_its_archive_verifies(project, tmp_p
     }
     project.command("archive", "paper.yaml")
     names = {Path(name).name for name in zipfile.ZipFile(project.folder / "paper.zip").namelist()}
-    assert {"mine.py", "repeats.awk", "figure.py"} <= names
-    assert "paper.zip verifies" in project.command("verify", "paper.zip", "--sample", "1")
+    assert {"mine.py", "repeats.awk", "Snakefile", "paper.yaml", "figure.py", "figure.pdf"} <= names
+    assert "paper.zip verifies" in project.command("verify", "paper.zip", "--sample", "1", "--run-plugins")
 
 
 def test_the_tutorial_quotes_the_project_as_it_is():

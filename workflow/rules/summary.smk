@@ -63,6 +63,7 @@ for name, suffix, flag in (("archive", "", ""), ("archive_slim", "-slim", "--sli
         params:
             erspud=sweep.command,
             flag=flag,
+            last=True,  # after the user's own jobs of the same run
         shell:
             "{params.erspud} archive {params.flag} --experiment {input.experiment:q} "
             "--output {output:q} --log {log:q}"

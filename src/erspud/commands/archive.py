@@ -19,6 +19,9 @@ def archive(
     allow_private: Annotated[
         bool, typer.Option("--allow-private", help="Pack your files even if they name your folders or host.")
     ] = False,
+    snakefile: Annotated[
+        bool, typer.Option(help="Pack the Snakefile that ran the experiment, with its scripts and figures.")
+    ] = True,
     results: Results = Path("results"),
 ) -> None:
     """Pack a finished experiment, its inputs and the code into one zip that can be cited and verified."""
@@ -31,8 +34,6 @@ def archive(
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists already; choose another output or add --overwrite")
 
-    from erspud.experiment.archiving.citing import describe_archive
     from erspud.experiment.archiving.packing import write_archive
 
-    write_archive(experiment, results, output, slim, allow_private)
-    print(describe_archive(output, experiment.settings))
+    print(write_archive(experiment, results, output, slim, allow_private, snakefile))

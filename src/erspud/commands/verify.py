@@ -21,6 +21,9 @@ def verify(
     cell: Selection = None,
     seed: Annotated[int | None, typer.Option(help="Of the sample; by default a fresh one.")] = None,
     tolerance: Annotated[float, typer.Option(help="Numbers agree within this × (1 + size).")] = 1e-8,
+    run_plugins: Annotated[
+        bool, typer.Option("--run-plugins", help="Run the archive's own code too. Only if you trust it.")
+    ] = False,
 ) -> None:
     """Check an archive's checksums, recompute a sample of its cells, and name whatever differs."""
     if not file.is_file():
@@ -35,7 +38,7 @@ def verify(
 
     if every or (cell and sample is None):
         sample = sys.maxsize
-    found = verify_archive(file, tolerance, sample, seed, cell, partial(print, flush=True))
+    found = verify_archive(file, tolerance, sample, seed, cell, partial(print, flush=True), run_plugins)
     for line in found:
         print(f"Differs: {line}")
     if found:

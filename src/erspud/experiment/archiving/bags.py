@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import stat
 import zipfile
 import zlib
 from pathlib import Path
@@ -49,7 +50,10 @@ def unzip_bag(file: Path, folder: Path) -> bagit.Bag:
                     f"{file} unpacks to {decimal(size)}, and only {decimal(free)} is free; "
                     "set TMPDIR to a folder with room"
                 )
-            archive.extractall(folder)
+            for member in archive.infolist():
+                path = Path(archive.extract(member, folder))
+                if member.external_attr >> 16 & stat.S_IXUSR:  # zipfile drops a program's mode
+                    path.chmod(0o755)
         bag = bagit.Bag(str(next(folder.glob("*/bagit.txt")).parent))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, bagit.BagError) as error:
         raise InputError(f"{file} is damaged, or is not an archive: {error}") from None

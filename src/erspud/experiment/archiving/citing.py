@@ -1,6 +1,6 @@
 """An archive's CITATION.cff and README: how to cite it, read it and run it again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +12,22 @@ from rich.filesize import decimal
 
 from erspud.experiment.archiving import layout
 from erspud.experiment.archiving.inputs import write_yaml
+from erspud.experiment.archiving.project import Project
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.planning.settings import Settings
 
+MOST_LISTED = 40
 
-def write_citation(experiment: Experiment, folder: Path, slim: bool, made_with: Iterable[str]) -> None:
-    """`made_with` has the `versions` attribute of the stage files."""
+
+def write_citation(
+    experiment: Experiment,
+    folder: Path,
+    slim: bool,
+    made_with: Iterable[str],
+    own: Sequence[str],
+    project: Project,
+) -> None:
+    """`made_with` has the `versions` attribute of the stage files, and `own` the user's files."""
     citation = _citation(experiment.settings)
     write_yaml(citation, folder / layout.CITATION)
     template = Path(__file__).with_name("README.md.jinja").read_text(encoding="utf-8")
@@ -27,6 +37,8 @@ def write_citation(experiment: Experiment, folder: Path, slim: bool, made_with: 
         experiment=experiment,
         layout=layout,
         slim=slim,
+        own=own,
+        command=project.command,
         version=version("erspud"),
         python=python_version(),
         made_with=sorted(made_with),
@@ -34,9 +46,14 @@ def write_citation(experiment: Experiment, folder: Path, slim: bool, made_with: 
     (folder / layout.README).write_text(text, encoding="utf-8")
 
 
-def describe_archive(output: Path, settings: Settings) -> str:
+def describe_archive(output: Path, settings: Settings, own: Sequence[str], reminders: Iterable[str]) -> str:
     """What was written, with a reminder of what it still needs to be published."""
     text = f"Wrote {output} ({decimal(output.stat().st_size)})"
+    if own:
+        text += "\nYour files in it:" + "".join(f"\n  {name}" for name in own[:MOST_LISTED])
+    if len(own) > MOST_LISTED:
+        text += f"\n  and {len(own) - MOST_LISTED:,} more, which its {layout.README} lists"
+    text += "".join(f"\nReminder: {reminder}." for reminder in reminders)
     if absent := " or ".join(f"`{key}`" for key in ("authors", "license") if not getattr(settings, key)):
         text += (
             f"\nReminder: the experiment file has no {absent}; add that and archive again before publishing."

@@ -32,7 +32,7 @@ def differences(
 
 
 def _agree(name: str, old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray:
-    if name == "failure":  # its wording may quote numbers, or change
+    if name in ("failure", "traceback"):  # their wording may quote numbers, or change
         return (old == "") == (new == "")
     if not (old.dtype.kind in "fiub" and new.dtype.kind in "fiub"):
         return old.astype(str) == new.astype(str)

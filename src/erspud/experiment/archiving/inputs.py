@@ -2,22 +2,25 @@
 
 import hashlib
 import shutil
+import stat
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from erspud.experiment.archiving.layout import EXPERIMENT, INPUTS, RESERVED
+from erspud.experiment.archiving.layout import INPUTS, RESERVED
 from erspud.experiment.planning.choices import is_matrix_file
+from erspud.experiment.planning.figures import styled
 from erspud.experiment.planning.plan import Experiment
 from erspud.experiment.planning.settings import mappings_with
 from erspud.experiment.userfiles.files import UserFiles, files_in
 from erspud.experiment.userfiles.plugins import file_digest
+from erspud.report.stylesheets import is_file
 
 
-def copy_experiment(experiment: Experiment, folder: Path) -> Path:
-    """Write the resolved experiment and its files in `folder`, and return the new experiment file."""
-    files = experiment.files
+def copy_experiment(experiment: Experiment, folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    """Copy the experiment's files to `folder`. Returns its settings there, and where each path now leads."""
+    files, places = experiment.files, {}
     for module in plugin_modules(files):
         copy(module, folder / module.relative_to(files.folder.absolute()))
 
@@ -27,7 +30,8 @@ def copy_experiment(experiment: Experiment, folder: Path) -> Path:
         place = _place(Path(written), hashlib.sha256(digests).hexdigest()[:16])
         for file in files_in(source):
             copy(file, folder / place / file.relative_to(source))
-        return place.as_posix()
+        places[written] = place.as_posix()
+        return places[written]
 
     settings = experiment.settings.plain()
     for owner in mappings_with("files", settings):
@@ -43,8 +47,9 @@ def copy_experiment(experiment: Experiment, folder: Path) -> Path:
                 choice["path"] = move(str(choice["path"]))
             elif is_matrix_file(choice):
                 grid["dictionary"][index] = move(choice)
-    write_yaml(settings, folder / EXPERIMENT)
-    return folder / EXPERIMENT
+    for owner in styled(settings):
+        owner["style"] = [move(style) if is_file(style) else style for style in owner["style"]]
+    return settings, places
 
 
 def plugin_modules(files: UserFiles) -> list[Path]:
@@ -54,6 +59,8 @@ def plugin_modules(files: UserFiles) -> list[Path]:
 def copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
+    if source.stat().st_mode & stat.S_IXUSR:  # a program that a plug-in or a rule starts
+        target.chmod(0o755)
 
 
 def write_yaml(content: dict[str, Any], path: Path) -> None:

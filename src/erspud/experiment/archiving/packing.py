@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 from erspud.errors import InputError
 from erspud.experiment.archiving import layout, software
 from erspud.experiment.archiving.bags import zip_as_bag
-from erspud.experiment.archiving.citing import write_citation
-from erspud.experiment.archiving.inputs import copy, copy_experiment, plugin_modules
+from erspud.experiment.archiving.citing import describe_archive, write_citation
+from erspud.experiment.archiving.inputs import copy, copy_experiment, plugin_modules, write_yaml
 from erspud.experiment.archiving.privacy import check_private
+from erspud.experiment.archiving.project import Project, copy_project
 from erspud.experiment.freshness import Inventory, read_manifest
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.planning.plan import Experiment, read_experiment
@@ -19,9 +20,14 @@ from erspud.experiment.summary import draw_report, write_summary
 
 
 def write_archive(
-    experiment: Experiment, results: Path, output: Path, slim: bool = False, allow_private: bool = False
-) -> None:
-    """Write `output`, whole or not at all. The results folder is only read."""
+    experiment: Experiment,
+    results: Path,
+    output: Path,
+    slim: bool = False,
+    allow_private: bool = False,
+    snakefile: bool = True,
+) -> str:
+    """Write `output`, whole or not at all, and say what went in. The results folder is only read."""
     paths = _stage_files(experiment, results, slim)
     output.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
@@ -33,20 +39,29 @@ def write_archive(
             copy(results / path, folder / layout.RESULTS / path)
         # Drawn afresh, so that the report is that of exactly these files, and names them as the archive does.
         experiment.files.stored.note(folder / layout.RESULTS)
-        packed = read_experiment(copy_experiment(experiment, folder), results=folder / layout.RESULTS)
+        before = _files(folder)
+        write_yaml(copy_experiment(experiment, folder)[0], folder / layout.EXPERIMENT)
+        project = copy_project(experiment, results, folder) if snakefile else Project()
+        own = sorted(path.as_posix() for path in _files(folder) - before - {Path(layout.EXPERIMENT)})
+        packed = read_experiment(folder / layout.EXPERIMENT, results=folder / layout.RESULTS)
         write_summary(packed, folder / layout.RESULTS)
         if not read_manifest(folder / layout.RESULTS / packed.name)["complete"]:
             raise InputError(f"a file of {experiment.name} changed while it was being packed; run it again")
         draw_report(folder / layout.RESULTS / packed.name)
         software.copy_code(folder / layout.CODE)
-        pins = software.pins(plugin_modules(packed.files))
+        pins = software.pins([*plugin_modules(packed.files), *project.modules])
         (folder / layout.REQUIREMENTS).write_text("".join(f"{pin}\n" for pin in pins))
-        write_citation(packed, folder, slim, made_with)
+        write_citation(packed, folder, slim, made_with, own, project)
         if not allow_private:
             check_private(folder, [experiment.files.folder, results])
         info = {layout.FORM_FIELD: "slim" if slim else "full", layout.VERSION_FIELD: version("erspud")}
         zip_as_bag(folder, info, Path(scratch, "zip"))
         Path(scratch, "zip").replace(output)
+    return describe_archive(output, experiment.settings, own, project.reminders)
+
+
+def _files(folder: Path) -> set[Path]:
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
 
 
 def carried(task: Task, slim: bool) -> Sequence[str]:

@@ -13,6 +13,7 @@ from erspud.experiment.graph.jobs import run_stage
 from erspud.experiment.graph.tasks import Task
 from erspud.experiment.graph.versions import raised
 from erspud.experiment.planning.plan import Entry
+from erspud.experiment.stages.grade import Grade
 from erspud.experiment.stages.solve import Solve
 from erspud.experiment.storage import store
 from erspud.experiment.storage.store import Record
@@ -27,19 +28,20 @@ _AFTER_THE_METHOD = ("model", "import", "score", "applications")
 
 
 class Recomputation:
-    """Works in `results`, an empty folder. Stages that would call a plug-in take the archive's file.
+    """Works in `results`, an empty folder. Without `run_plugins`, a plug-in's stage takes the archive's file.
 
     The differences that it yields are findings. Those that a raised revision explains go to `revised`.
     """
 
-    def __init__(self, stored: Stored, results: Path, tolerance: float) -> None:
-        self.stored, self.results, self.tolerance = stored, results, tolerance
+    def __init__(self, stored: Stored, results: Path, tolerance: float, run_plugins: bool = False) -> None:
+        self.stored, self.results, self.tolerance, self.run_plugins = stored, results, tolerance, run_plugins
         self.not_recomputed: set[str] = set()
         self.drifted: list[str] = []
         self.revised: list[str] = []
 
     def differences(self, entry: Entry) -> Iterator[str]:
         cell = self.stored.experiment.describe(entry.cell)
+        self.stored.experiment.files.stored.note(self.results)  # the names that the plug-ins' results have
         for label, task in self.stored.tasks(entry):
             for stage in ("X", "A", "Y"):
                 if stage in task.files and not (self.results / task.current.files[stage]).exists():
@@ -72,7 +74,8 @@ class Recomputation:
 
     def _sample(self, task: Task, stage: str) -> Iterator[str]:
         files = self.stored.experiment.files
-        if plugins := [token for token in task.stages[stage].users.values() if files.is_plugin(token)]:
+        plugins = [token for token in task.stages[stage].users.values() if files.is_plugin(token)]
+        if plugins and not self.run_plugins:
             maker = f"{'the law ' * (plugins[0] == task.cell.values)}{files.title(plugins[0])}"
             self.not_recomputed.add(f"{stage} of {maker} (a plug-in), which was taken from the archive")
             self._adopt(task.files[stage], task.current.files[stage])
@@ -87,11 +90,14 @@ class Recomputation:
         # Scoring the stored recovery ties it to the stored score, however ties in its order were broken.
         for stage in ("candidates", "recovery"):
             self._adopt(task.files[stage], task.current.files[stage])
-        rescored = self._check(task, "score")
+        grades = [
+            name for name, stage in task.stages.items() if isinstance(stage, Grade) and self.run_plugins
+        ]
+        rescored = (line for stage in ("score", *grades) for line in self._check(task, stage))
         yield from self._unexplained(f"{place}rescored, ", rescored, _after_the_method(causes))
-        for score in map(self.stored.experiment.files.title, task.scores):
+        for score in map(self.stored.experiment.files.title, () if self.run_plugins else task.scores):
             self.not_recomputed.add(f"the score {score} (a plug-in), which was taken from the archive")
-        if obstacle := "its Greedy is a plug-in" if task.greedy else _obstacle(task.method):
+        if obstacle := _obstacle(task, self.run_plugins):
             self.not_recomputed.add(f"the method {label} ({obstacle}), whose stored recovery was rescored")
             return
         # Shards add up to the unsplit result, so threads can stand in for them.
@@ -103,13 +109,19 @@ class Recomputation:
         assert old
         alike = _end_alike(old, new, self.stored.experiment.settings.tolerance_of(label)) & (not causes)
         yield from self._unexplained(f"{place}recomputed, ", self._compare(task, old, new, ~alike), causes)
+        for grade in grades:
+            yield from self._unexplained(f"{place}recomputed, ", self._check(task, grade, ~alike), causes)
         self.drifted += [f"{label}, {line}" for line in islice(self._compare(task, old, new, alike), 1)]
 
-    def _check(self, task: Task, stage: str) -> Iterator[str]:
+    def _check(self, task: Task, stage: str, trials: np.ndarray | slice = slice(None)) -> Iterator[str]:
         self._run(task, stage)
         if old := self.stored.read(task, stage):
             new = store.read(self.results / task.current.files[stage])
-            yield from self._compare(task, old, new, slice(None))
+            yield from self._compare(task, old, new, trials)
+            if isinstance(task.stages[stage], Grade) and (
+                lone := old.variables.keys() ^ new.variables.keys()
+            ):
+                yield f"only one of the archive and its own score gives {', '.join(sorted(lone))}"
 
     def _compare(self, task: Task, old: Record, new: Record, trials: np.ndarray | slice) -> Iterator[str]:
         arrays = [{name: record[name][trials] for name in record.variables} for record in (old, new)]
@@ -146,12 +158,14 @@ def _end_alike(old: Record, new: Record, success: float) -> np.ndarray:
     return (more <= success) | ((less > success) & (more <= DRIFT * less))
 
 
-def _obstacle(method: str) -> str:
+def _obstacle(task: Task, run_plugins: bool) -> str:
     """Why a method cannot be run here, if it cannot."""
-    if is_users(method):
-        return "a plug-in"
+    if is_users(task.method):
+        return "" if run_plugins else "a plug-in"
+    if task.greedy and not run_plugins:
+        return "its Greedy is a plug-in"
     try:
-        check_installed(name_of(method))
+        check_installed(name_of(task.method))
     except InputError:
         return "its package is not installed"
     return ""

@@ -3,6 +3,7 @@
 import random
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -44,6 +45,7 @@ def verify_archive(
     seed: int | None = None,
     selection: str | None = None,
     say: Callable[[str], object] = print,
+    run_plugins: bool = False,
 ) -> list[str]:
     """A line for each finding. `say` hears what was checked, what could not be, and what was revised."""
     # numba may load compiled kernels from beside the installed code, but must not store any there.
@@ -60,7 +62,7 @@ def verify_archive(
             say(f"Revisions: the archive has results of an older revision: {older}.")
         found = list(_table_differences(stored, tolerance, bag.info.get(layout.VERSION_FIELD)))
         say(f"Tables: they {'differ from' if found else 'agree with'} the stored scores.")
-        recomputation = Recomputation(stored, Path(scratch, "results"), tolerance)
+        recomputation = Recomputation(stored, Path(scratch, "results").absolute(), tolerance, run_plugins)
         checks = list(_checks(recomputation, selection))
         seed = random.randrange(10**6) if seed is None else seed
         chosen = choose(checks, sample, seed)
@@ -68,8 +70,13 @@ def verify_archive(
             f"Recomputing {len(chosen):,} of {len(checks):,} cells (--seed {seed}) to a tolerance of "
             f"{tolerance:g}, in roughly {duration(sum(check.seconds for check in chosen))} of CPU time."
         )
+        if run_plugins and (
+            titles := sorted({each.title for each in stored.experiment.files.plugins.values()})
+        ):
+            say(f"Running the archive's own code: {', '.join(titles)}.")
         for check in chosen:
-            own = list(check.differences())
+            with chdir(stored.results.parent):  # where a plug-in finds its files, and leaves any litter
+                own = list(check.differences())
             outcomes = {"differs": own, "revised": recomputation.revised, "drifts": recomputation.drifted}
             say(f"  {check.name}: {next((word for word, lines in outcomes.items() if lines), 'agrees')}")
             while recomputation.revised:
@@ -80,6 +87,8 @@ def verify_archive(
             shutil.rmtree(recomputation.results)
         for line in sorted(recomputation.not_recomputed):
             say(f"Not recomputed: {line}.")
+        if stored.experiment.files.plugins and not run_plugins:
+            say("If you trust the archive's code, --run-plugins recomputes what its plug-ins made.")
         return found
 
 
@@ -123,7 +132,11 @@ def _table_differences(stored: Stored, tolerance: float, packed_by: str | None) 
     # Thresholds are estimates with no revision, which another release may make differently.
     names = ["summary.nc", "summary.csv", *["thresholds.csv"] * (packed_by == version("erspud"))]
     archived = {name: _read_table(folder / name) for name in names}
+    latex = folder / "thresholds.tex"  # the first release wrote none
+    typeset = latex.read_bytes() if "thresholds.csv" in names and latex.is_file() else None
     write_summary(stored.experiment, stored.results, stored.versions)
+    if typeset not in (None, latex.read_bytes()):
+        yield f"{latex.name} is not the table that the stored scores give"
     for name, old in archived.items():
         tables = (old, _read_table(folder / name))
         arrays = [{str(key): column.to_numpy() for key, column in table.items()} for table in tables]
