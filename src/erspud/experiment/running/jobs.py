@@ -79,11 +79,9 @@ def _run_on_experiment(rule: str, output: Path, given: dict[str, list[str]]) -> 
         if not read_manifest(output.parent)["complete"]:
             raise InputError(f"a file of {experiment.name} has changed since this run began; run again")
         return ""
-    from erspud.experiment.archiving.citing import describe_archive
     from erspud.experiment.archiving.packing import write_archive
 
-    write_archive(experiment, results, output, slim="slim" in given)
-    return describe_archive(output, experiment.settings)
+    return write_archive(experiment, results, output, slim="slim" in given)
 
 
 if __name__ == "__main__":

@@ -125,6 +125,8 @@ def _schedule_quickly(scheduler: Any, stack: ExitStack) -> None:
         others: list[Any] = []
         for job in workflow.dag.ready_jobs:
             (own if not job.is_group() and job.rule in ours else others).append(job)
+        if others or any(job.is_group() or job.rule not in ours for job in scheduler.running):
+            own = [job for job in own if not job.rule.params.get("last")]  # an archive packs what those make
         scheduler._job_selector = select if others else scheduler.job_selector_greedy
         scheduler.job_rate_limiter = limiter if others else None  # erspud's jobs have no queue to protect
         scheduler.resources["_job_count"] = sys.maxsize

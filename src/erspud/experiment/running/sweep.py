@@ -25,6 +25,7 @@ from erspud.experiment.running import patches
 from erspud.experiment.running.configuration import Configuration, configure
 from erspud.experiment.running.declarations import Declarations
 from erspud.experiment.running.jobs import parse
+from erspud.experiment.running.own_rules import record_own_rules
 from erspud.experiment.running.progress import Monitor
 from erspud.experiment.running.workers import COMMAND, Workers
 from erspud.experiment.stages import Stage
@@ -136,6 +137,7 @@ class Sweep:
                 yield
             if not self.workflow.output_settings.dryrun:
                 with _explained():
+                    record_own_rules(self.workflow, self.whole, self.results)
                     self._warn_of_plugins()
 
     def _prepare(self, stack: ExitStack) -> None:
@@ -205,6 +207,8 @@ class Sweep:
 
     def _start(self) -> None:
         workflow = self.workflow
+        if workflow.is_main_process and not workflow.dryrun:
+            record_own_rules(workflow, self.whole, self.results)  # an archive of this run reads it
         if workflow.is_main_process and not workflow.dryrun and patches.is_alone(workflow):
             if workflow.local_exec:
                 signal.signal(signal.SIGINT, self._interrupt)

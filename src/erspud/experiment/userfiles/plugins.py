@@ -117,7 +117,7 @@ class Plugin:
                 folders = [Path(each).resolve() for each in sys.path if each not in outside[0]]
                 loaded.search_path, (sys.path, sys.dont_write_bytecode) = sys.path, outside
                 folders.append(self.path.parent.resolve())
-                ran = {file: when for file, when in executed.items() if _is_users(file, folders)}
+                ran = {file: when for file, when in executed.items() if is_users_file(file, folders)}
                 for name, module in list(sys.modules.items()) if ran else ():
                     origin = getattr(module, "__dict__", {}).get("__file__")
                     own |= {name} if isinstance(origin, str) and Path(origin).resolve() in ran else set()
@@ -182,7 +182,7 @@ def _statements(file: Path, _stamp: Stamp) -> list[Statement]:
     return read_statements(file)
 
 
-def _is_users(file: Path, folders: list[Path]) -> bool:
+def is_users_file(file: Path, folders: list[Path]) -> bool:
     """A virtual environment, or erspud's own source, may lie in the experiment's folder."""
     if {"site-packages", "dist-packages"} & {*file.parts} or any(map(file.is_relative_to, _INSTALLED)):
         return False
