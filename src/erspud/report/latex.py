@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 
-from erspud.report import style
+from erspud.report import words
 from erspud.report.series import axes
 from erspud.report.tables import explain_thresholds, threshold_rows
 
@@ -67,11 +67,11 @@ def thresholds_tex(thresholds: pd.DataFrame) -> str:
         # The page's sentence would be too wide for a paper.
         table.loc[none, "success is"] = own["direction"].map({"always": "high", "never": "low"})
         table.loc[none, table.columns[-1]] = (
-            "none from " + own["grid_from"].map(style.short) + " to " + own["grid_to"].map(style.short)
+            "none from " + own["grid_from"].map(words.short) + " to " + own["grid_to"].map(words.short)
         )
         for start in range(0, len(table), ROWS_A_TABLE):
             rows = slice(start, start + ROWS_A_TABLE)
-            title = f"Thresholds along {style.name(str(axis))}" + ", continued" * bool(start)
+            title = f"Thresholds along {words.name(str(axis))}" + ", continued" * bool(start)
             notes = [
                 _held(own),
                 _UNBRACKETED * bool(none.iloc[rows].any()),
@@ -90,7 +90,7 @@ def _held(thresholds: pd.DataFrame) -> str:
         if axis != "method" and texts.nunique() == 1:
             levels[axis] = texts.iloc[0]
     rate = "half of the trials succeed" * bool((thresholds["rate"] == 0.5).all())
-    return "; ".join(filter(None, [style.setting(levels), rate]))
+    return "; ".join(filter(None, [words.setting(levels), rate]))
 
 
 def _tabular(title: str, table: pd.DataFrame, *notes: str) -> str:
@@ -114,7 +114,7 @@ def escape(label: object) -> str:
     """A label as LaTeX. It stays text, unless all its mathematics is so simple that it must compile."""
     text = " ".join(str(label).split())
     text = text if len(text) <= LONGEST_LABEL else text[:LONGEST_LABEL] + "…"
-    parts = style.MATH.split(text)
+    parts = words.MATH.split(text)
     if "$" in "".join(parts).replace(r"\$", "") or not all(map(_is_simple, parts[1::2])):
         return _text(text)
     return "".join(

@@ -22,7 +22,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import offset_copy
 
 from erspud.report.series import is_geometric
-from erspud.report.specs import DAMAGE_AXES, TEXT_AXES, Scale
+from erspud.report.specs import Scale
+from erspud.report.words import MATH, describe, name, setting, short  # noqa: F401 (for the figures)
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
@@ -51,7 +52,6 @@ OWN_COLOURS = "#E6194B #7CB342 #00BCD4 #C030D8 #1A237E #607D8B #1B5E20 #C9B800 #
 REFERENCE = "#555555"
 # In inches: a page's width, and the height of panels that a laptop's screen shows legibly.
 PAGE_WIDTH, SCREEN_HEIGHT = 7.4, 5.4
-MATH = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
 # In points: the distance between error bars that would coincide, and the most that they spread in all.
 DODGE, WIDEST_DODGE = 2.5, 12
 
@@ -71,15 +71,6 @@ RC: dict[Any, Any] = {
     "savefig.dpi": 200,
 }
 
-NAMES = {
-    "theta": "θ",
-    "success": "success rate",
-    "atoms_recovered": "share of atoms recovered",
-    "worst_atom_error": "error of the worst atom",
-    "oracle_error": "error of least squares on the true X",
-    "deviation": "worst deviation found / μ(v)",
-    "deviation_over_mu_min": "worst deviation found / μ_min",
-}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -87,38 +78,6 @@ def paper_style(rc: Mapping[Any, Any] | None = None) -> AbstractContextManager[N
     """Draw and save inside this context. `rc` is from `stylesheets.resolve`; a matplotlibrc is ignored."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     return matplotlib.rc_context(defaults | RC | dict(rc or {}))
-
-
-def name(column: str) -> str:
-    return NAMES.get(column, column.replace("_", " "))
-
-
-def short(value: float) -> str:
-    """A number for people to read."""
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
-
-
-def describe(levels: Mapping[str, str], square: bool = True) -> str:
-    """Such as 'n = 20, θ = 2/n, values: gaussian, all-pairs'. With `square`, m = n goes unsaid."""
-    parts = []
-    for axis, text in levels.items():
-        if square and axis == "m" and text in ("n", levels.get("n")):
-            continue
-        if axis in ("method", "data") or not text:
-            parts.append(text)
-        elif axis in TEXT_AXES:
-            parts.append(f"{axis}: {text}")
-        else:
-            try:
-                parts.append(f"{name(axis)} = {float(text):.4g}" if "." in text else f"{name(axis)} = {text}")
-            except ValueError:
-                parts.append(f"{name(axis)} = {text}")
-    return ", ".join(filter(None, parts))
-
-
-def setting(levels: Mapping[str, str]) -> str:
-    """As `describe`, for what all panels share. Damage goes unsaid where there is none."""
-    return describe({axis: text for axis, text in levels.items() if text != "0" or axis not in DAMAGE_AXES})
 
 
 def wrap(text: str, width: int = 40) -> str:

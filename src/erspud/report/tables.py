@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from erspud.model.values import OUTSIDE_THE_THEOREMS
-from erspud.report import style
+from erspud.report import words
 from erspud.report.estimates import binomial_interval
 from erspud.report.sections import Section
 from erspud.report.series import axes, is_corrupted, own_scores, takes_formulas
@@ -51,14 +51,14 @@ def notices(rows: pd.DataFrame) -> Iterator[str]:
 def threshold_text(crossing: pd.Series) -> str:
     """A threshold with its interval, or the reason that there is none."""
     if not crossing["bracketed"]:
-        extent = f"from {style.short(crossing['grid_from'])} to {style.short(crossing['grid_to'])}"
+        extent = f"from {words.short(crossing['grid_from'])} to {words.short(crossing['grid_to'])}"
         side = "at least" if crossing["direction"] == "always" else "at most"
         return f"not bracketed: {side} {share(crossing.get('rate', 0.5))} succeed {extent}"
     low, high = (
-        f"{side} {style.short(crossing[edge])}" if pd.isna(crossing[end]) else style.short(crossing[end])
+        f"{side} {words.short(crossing[edge])}" if pd.isna(crossing[end]) else words.short(crossing[end])
         for end, side, edge in (("low", "below", "grid_from"), ("high", "above", "grid_to"))
     )
-    return f"{style.short(crossing['halfway'])} ({low} to {high})"
+    return f"{words.short(crossing['halfway'])} ({low} to {high})"
 
 
 def share(rate: float) -> str:
@@ -70,14 +70,14 @@ def _identifying(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     columns = {}
     for axis in names:
         text = (
-            table[axis].map(style.short, na_action="ignore")
+            table[axis].map(words.short, na_action="ignore")
             if table[axis].dtype.kind in "fi"
             else table[axis]
         )
         if takes_formulas(table, axis):
             text = text.astype(object).fillna(table[f"{axis}_formula"])
         if axis == "method" or text.nunique(dropna=False) > 1:
-            columns[style.name(axis)] = text
+            columns[words.name(axis)] = text
     return pd.DataFrame(columns)
 
 
@@ -115,7 +115,7 @@ def threshold_table(thresholds: pd.DataFrame) -> Iterator[Section]:
         return
     shown = thresholds.sort_values(["searched", "bracketed"], ascending=False, kind="stable").head(MOST_ROWS)
     table = threshold_rows(shown)
-    table.insert(0, "along", shown["axis"].map(style.name), allow_duplicates=True)
+    table.insert(0, "along", shown["axis"].map(words.name), allow_duplicates=True)
     caption = f"{explain_thresholds(shown)} Saved as thresholds.csv and thresholds.tex."
     yield Section(
         "thresholds", "Thresholds", caption + _shown(len(thresholds), "thresholds.csv"), table=table

@@ -49,7 +49,12 @@ def verify_archive(
 ) -> list[str]:
     """A line for each finding. `say` hears what was checked, what could not be, and what was revised."""
     # numba may load compiled kernels from beside the installed code, but must not store any there.
-    with TemporaryDirectory(prefix="erspud-") as scratch, patch("numba.core.caching.Cache.save_overload"):
+    # matplotlib, which checks a style, would make a folder in the home.
+    with (
+        TemporaryDirectory(prefix="erspud-") as scratch,
+        patch("numba.core.caching.Cache.save_overload"),
+        patch.dict("os.environ", MPLCONFIGDIR=scratch),
+    ):
         Path(scratch, "bag").mkdir()
         bag = unzip_bag(file, Path(scratch, "bag"))
         if faults := damage(bag):
