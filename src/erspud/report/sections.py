@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:  # the summary writes tables, and needs no matplotlib
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,6 @@ class Section:
     name: str
     title: str
     caption: str = ""
-    figure: Figure | None = None
+    figure: "Figure | None" = None
     findings: Sequence[Finding] = ()
     table: pd.DataFrame | None = None
