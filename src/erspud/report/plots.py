@@ -66,8 +66,9 @@ def line_pens(rows: pd.DataFrame, lines: str) -> dict[str, dict[str, Any]]:
     names = (rows.sort_values(lines, kind="stable") if is_numeric(rows, lines) else rows)["line"].unique()
     if lines == "method":
         return style.pens(names)
-    if not lines and rows["method"].nunique() == 1:
-        return {"": style.pens(rows["method"])[rows["method"].iloc[0]]}
+    if not lines:  # a line across several methods takes the colour of none
+        first, *others = style.pens(rows["method"].unique()).values()
+        return {"": {"color": style.REFERENCE, "marker": "o"} if others else first}
     return {line: style.pen(index) for index, line in enumerate(names)}
 
 

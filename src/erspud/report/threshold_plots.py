@@ -169,6 +169,14 @@ def thresholds(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layo
     low, high = min(axes.dataLim.y0 for axes in grid), max(axes.dataLim.y1 for axes in grid)
     if low > 0 and (layout.yscale == "log" if layout.yscale else high > 8 * low):
         style.log_scale(grid[0], "y")
+    elif layout.yscale == "log":  # an edge of the grid at 0, as of noise, keeps its place
+        drawn = everything[["halfway", "low", "high", "grid_to"]].div(
+            evaluated(everything, spec.per or 1), axis=0
+        )
+        grid[0].set_yscale(
+            "symlog", linthresh=10 ** np.floor(np.log10(abs(drawn[drawn != 0]).min(axis=None)))
+        )
+        grid[0].yaxis.set_major_formatter(style.tick)
     for axes in grid:
         style.dodge(axes)
         entries |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
@@ -198,5 +206,5 @@ def _lines(
                 ("grid" if is_grid else "search") * by_source,
             ]
             kind = rates.index(rate) * (1 + by_source) + is_grid
-            dashes = {"linestyle": (0, (1, 1.5) * kind + (1, 3))} if kind else {}
+            dashes = {"linestyle": (0, (1 + 3 * (kind - 1), 1.5))} if kind else {}
             yield ", ".join(filter(None, words)), pen | dashes, points
