@@ -10,6 +10,7 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
 from erspud.errors import InputError
@@ -176,7 +177,8 @@ def thresholds(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layo
         grid[0].set_yscale(
             "symlog", linthresh=10 ** np.floor(np.log10(abs(drawn[drawn != 0]).min(axis=None)))
         )
-        grid[0].yaxis.set_major_formatter(style.tick)
+        grid[0].yaxis.set_major_formatter(FuncFormatter(style.tick))
+        grid[0].autoscale_view()
     for axes in grid:
         style.dodge(axes)
         entries |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
