@@ -22,7 +22,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import offset_copy
 
 from erspud.report.series import is_geometric
-from erspud.report.specs import DAMAGE_AXES, TEXT_AXES, Scale
+from erspud.report.specs import Scale
+from erspud.report.words import MATH, describe, name, setting, short  # noqa: F401 (for the figures)
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
@@ -51,14 +52,13 @@ OWN_COLOURS = "#E6194B #7CB342 #00BCD4 #C030D8 #1A237E #607D8B #1B5E20 #C9B800 #
 REFERENCE = "#555555"
 # In inches: a page's width, and the height of panels that a laptop's screen shows legibly.
 PAGE_WIDTH, SCREEN_HEIGHT = 7.4, 5.4
-MATH = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
 # In points: the distance between error bars that would coincide, and the most that they spread in all.
 DODGE, WIDEST_DODGE = 2.5, 12
 
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # `save` turns it on for the labels whose mathematics is sound
     "font.size": 8.5,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.titlesize": "medium",
     "axes.titley": 1.0,  # spares matplotlib a search for room
     "legend.fontsize": "medium",
@@ -71,63 +71,27 @@ RC: dict[Any, Any] = {
     "savefig.dpi": 200,
 }
 
-NAMES = {
-    "theta": "θ",
-    "success": "success rate",
-    "atoms_recovered": "share of atoms recovered",
-    "worst_atom_error": "error of the worst atom",
-    "oracle_error": "error of least squares on the true X",
-    "deviation": "worst deviation found / μ(v)",
-    "deviation_over_mu_min": "worst deviation found / μ_min",
-}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def paper_style(rc: Mapping[str, Any] | None = None) -> AbstractContextManager[None]:
+def paper_style(rc: Mapping[Any, Any] | None = None) -> AbstractContextManager[None]:
     """Draw and save inside this context. `rc` is from `stylesheets.resolve`; a matplotlibrc is ignored."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     return matplotlib.rc_context(defaults | RC | dict(rc or {}))
 
 
-def name(column: str) -> str:
-    return NAMES.get(column, column.replace("_", " "))
-
-
-def short(value: float) -> str:
-    """A number for people to read."""
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
-
-
-def describe(levels: Mapping[str, str], square: bool = True) -> str:
-    """Such as 'n = 20, θ = 2/n, values: gaussian, all-pairs'. With `square`, m = n goes unsaid."""
-    parts = []
-    for axis, text in levels.items():
-        if square and axis == "m" and text in ("n", levels.get("n")):
-            continue
-        if axis in ("method", "data") or not text:
-            parts.append(text)
-        elif axis in TEXT_AXES:
-            parts.append(f"{axis}: {text}")
-        else:
-            try:
-                parts.append(f"{name(axis)} = {float(text):.4g}" if "." in text else f"{name(axis)} = {text}")
-            except ValueError:
-                parts.append(f"{name(axis)} = {text}")
-    return ", ".join(filter(None, parts))
-
-
-def setting(levels: Mapping[str, str]) -> str:
-    """As `describe`, for what all panels share. Damage goes unsaid where there is none."""
-    return describe({axis: text for axis, text in levels.items() if text != "0" or axis not in DAMAGE_AXES})
-
-
 def wrap(text: str, width: int = 40) -> str:
     """Break a label into at most four lines, but never inside its mathematics."""
     formulas = (match[0] for match in MATH.finditer(text))
-    # Each formula stands in as a mark, padded to about its printed width.
-    masked = MATH.sub(lambda match: "\0" + "\1" * (len(match[1]) // 2), re.sub("[\0\1]", " ", text))
-    lines = textwrap.wrap(masked.replace(" = ", "\xa0=\xa0"), max(width, 8), max_lines=4, placeholder="…")
+    lines = textwrap.wrap(
+        _masked(text).replace(" = ", "\xa0=\xa0"), max(width, 8), max_lines=4, placeholder="…"
+    )
     return re.sub("\0", lambda _: next(formulas), "\n".join(lines).replace("\1", ""))
+
+
+def _masked(text: str) -> str:
+    """Each formula becomes a mark, padded to about its printed width."""
+    return MATH.sub(lambda match: "\0" + "\1" * (len(match[1]) // 2), re.sub("[\0\1]", " ", text))
 
 
 def is_sound(label: str) -> bool:
@@ -291,7 +255,8 @@ def grid_scale(
     labels = [tick(value) for value in grid]
     widest = max(map(len, labels))
     gaps = np.diff(np.log(grid) if geometric else grid)
-    room = characters(axes) / (widest + 1) if which == "x" else 13
+    inches = axes.figure.bbox.height / axes.figure.dpi / axes.get_gridspec().nrows  # type: ignore[union-attr]
+    room = characters(axes) / (widest + 1) if which == "x" else min(13, 4.4 * inches)
     if widest <= 6 and (len(grid) == 1 or gaps.sum() / gaps.min() + 1 <= room):
         axis.set_ticks(grid, labels)
 
@@ -308,7 +273,7 @@ def legend(figure: Figure, entries: Mapping[str, Any] | None = None) -> None:
     room = 125 * figure.get_figwidth() / size  # in characters
     labels = [wrap(label, min(60, int(room) - 9)) for label in entries]
     if labels:
-        longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+        longest = max(len(_masked(line)) for label in labels for line in label.splitlines() or [""])
         fitting = max(1, int(room / (longest + 9)))
         columns = ceil(len(labels) / ceil(len(labels) / fitting))
         figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns)

@@ -10,6 +10,7 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
 from erspud.errors import InputError
@@ -20,9 +21,9 @@ from erspud.report.series import is_geometric, is_numeric, number, takes_formula
 from erspud.report.specs import NUMERIC_AXES, FigureSpec
 from erspud.report.tables import explain_thresholds, share
 
-UNBRACKETED = "beyond the range tried, if anywhere"
-OPEN_END = "interval passes the range tried"
-CAPPED = "search stopped at max_trials"
+UNBRACKETED = "not in the range tried"
+OPEN_END = "open interval"
+CAPPED = "capped search"
 
 
 def draw_thresholds(
@@ -59,7 +60,7 @@ def draw_thresholds(
         (CAPPED, capped, np.select([found, above], [halfway, last], first), "o"),
     ):
         if shown.any():
-            look = {
+            look: dict[str, Any] = {
                 "linestyle": "none",
                 "marker": marker,
                 "mfc": "none",
@@ -67,16 +68,23 @@ def draw_thresholds(
                 "ms": 9 if marker == "o" else 16,
             }
             marks += axes.plot(x[shown], height[shown], color=line.get_color(), clip_on=False, **look)
-            axes.add_line(Line2D([], [], color=style.REFERENCE, label=meaning, **look))
+            key = (
+                look if marker == "o" else look | {"marker": _arrow(1, meaning == UNBRACKETED, -0.5), "ms": 8}
+            )
+            axes.add_line(Line2D([], [], color=style.REFERENCE, label=meaning, **key))
     axes.containers[-1] = ErrorbarContainer((line, (*caps, *marks), bars), has_yerr=True)  # to dodge as one
     axes.margins(y=0.1)
 
 
-def _arrow(sign: int, dash: bool = False) -> Path:
-    """A marker that starts at its point, and points up or down."""
-    strokes = [[(0, 0), (0, sign)], [(-0.25, 0.6 * sign), (0, sign)], [(0.25, 0.6 * sign), (0, sign)]]
+def _arrow(sign: int, dash: bool = False, start: float = 0) -> Path:
+    """A marker that points up or down, from `start` above its point."""
+    strokes: list[Any] = [
+        [(0, 0), (0, sign)],
+        [(-0.25, 0.6 * sign), (0, sign)],
+        [(0.25, 0.6 * sign), (0, sign)],
+    ]
     strokes += [[(-0.35, 0), (0.35, 0)]] * dash
-    return Path.make_compound_path(*map(Path, strokes))
+    return Path.make_compound_path(*(Path(np.add(stroke, (0, start))) for stroke in strokes))
 
 
 def with_formulas(thresholds: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
@@ -117,6 +125,11 @@ def chosen(thresholds: pd.DataFrame, rows: pd.DataFrame, spec: FigureSpec) -> tu
     text = f"{explain_thresholds(table)} Success is {direction} there, as {style.name(str(spec.y))} grows."
     if others := [each for each in crossed if each != direction]:
         text += f" It also has {others[0]} crossings, which `direction: {others[0]}` draws."
+    if (table["direction"] != direction).any() or table[["low", "high"]].isna().any(axis=None):
+        text += (
+            " An arrow on a dash starts at the edge of the range tried, and points to where a threshold "
+            "would have to lie. An arrow on a bar means that the interval goes on past that edge."
+        )
     if table["searched"].any():
         text += f" A search found {table['searched'].sum()} of the {len(table)} thresholds."
     if rows["missing"].any():
@@ -157,6 +170,15 @@ def thresholds(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layo
     low, high = min(axes.dataLim.y0 for axes in grid), max(axes.dataLim.y1 for axes in grid)
     if low > 0 and (layout.yscale == "log" if layout.yscale else high > 8 * low):
         style.log_scale(grid[0], "y")
+    elif layout.yscale == "log":  # an edge of the grid at 0, as of noise, keeps its place
+        drawn = everything[["halfway", "low", "high", "grid_to"]].div(
+            evaluated(everything, spec.per or 1), axis=0
+        )
+        grid[0].set_yscale(
+            "symlog", linthresh=10 ** np.floor(np.log10(abs(drawn[drawn != 0]).min(axis=None)))
+        )
+        grid[0].yaxis.set_major_formatter(FuncFormatter(style.tick))
+        grid[0].autoscale_view()
     for axes in grid:
         style.dodge(axes)
         entries |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
@@ -186,5 +208,5 @@ def _lines(
                 ("grid" if is_grid else "search") * by_source,
             ]
             kind = rates.index(rate) * (1 + by_source) + is_grid
-            dashes = {"linestyle": (0, (1, 1.5) * kind + (1, 3))} if kind else {}
+            dashes = {"linestyle": (0, (1 + 3 * (kind - 1), 1.5))} if kind else {}
             yield ", ".join(filter(None, words)), pen | dashes, points
