@@ -133,7 +133,7 @@ def test_what_the_grid_does_not_bracket_is_an_arrow_at_its_edge_and_no_point():
 def test_rates_searches_caps_and_open_ends_show_in_the_figure_the_page_and_the_latex():
     rows = summary({"auto": 4}).query("theta == 0.1")
     grid = thresholds(rows).query("axis == 'p'")
-    search = grid.assign(rate=0.9, searched=True, capped=[False, True, False], high=[50, 90, np.nan])
+    search = grid.assign(target_rate=0.9, searched=True, capped=[False, True, False], high=[50, 90, np.nan])
     table = pd.concat([grid, search], ignore_index=True)
     (section,) = draw(rows.assign(theta_formula=""), table, kind="threshold", y="p", x="n")
     assert legend(section.figure) == [

@@ -20,7 +20,7 @@ def thresholds(summary: pd.DataFrame) -> pd.DataFrame:
     swept = [axis for axis in axes(rows) if is_numeric(rows, axis) and rows[axis].nunique() > 1]
     found += [crossing for axis in swept for crossing in _along(rows[rows[axis].notna()], axis)]
     first = ("axis", "halfway", "low", "high", "bracketed", "direction")
-    last = ("grid_from", "grid_to", "points", "trials", "rate", "searched", "capped")
+    last = ("grid_from", "grid_to", "points", "trials", "target_rate", "searched", "capped")
     table = pd.DataFrame(found, columns=[*first, *series, *last])
     return table.astype({"halfway": float} | dict.fromkeys(("bracketed", "searched", "capped"), bool))
 

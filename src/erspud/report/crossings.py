@@ -27,7 +27,7 @@ def crossings(position: np.ndarray, trial: np.ndarray, success: np.ndarray) -> l
     ran[draw, point], won[draw, point] = 1, success
     blank = dict.fromkeys(("halfway", "low", "high"), np.nan)
     extent = {"grid_from": grid[0], "grid_to": grid[-1], "points": len(grid), "trials": len(trials)}
-    source = {"rate": 0.5, "searched": False, "capped": False}
+    source = {"target_rate": 0.5, "searched": False, "capped": False}
     return [blank | crossing | extent | source for crossing in _ends(grid, won, ran)]
 
 

@@ -89,7 +89,7 @@ def _held(thresholds: pd.DataFrame) -> str:
         texts = texts.where(thresholds[axis].notna(), thresholds.get(f"{axis}_formula", ""))
         if axis != "method" and texts.nunique() == 1:
             levels[axis] = texts.iloc[0]
-    rate = "half of the trials succeed" * bool((thresholds["rate"] == 0.5).all())
+    rate = "half of the trials succeed" * bool((thresholds["target_rate"] == 0.5).all())
     return "; ".join(filter(None, [words.setting(levels), rate]))
 
 

@@ -20,4 +20,4 @@ def located(search: Search, rows: pd.DataFrame) -> dict[str, Any]:
     counts = rows.groupby(search.axis)["success"].agg(["sum", "count"])
     found = locate(search, [Tally(value, int(wins), int(runs)) for value, wins, runs in counts.itertuples()])
     extent = {"grid_from": search.start, "grid_to": search.stop, "points": len(counts), "trials": len(rows)}
-    return {"axis": search.axis, **found._asdict(), **extent, "rate": search.rate, "searched": True}
+    return {"axis": search.axis, **found._asdict(), **extent, "target_rate": search.rate, "searched": True}

@@ -37,7 +37,7 @@ VALUES = (
 _OTHER_COLUMNS = """
     trial missing older_revision status failure diagnosis false_nonzeros missed_nonzeros atom_errors threads
     processor traceback pruned row axis halfway low high bracketed direction grid_from grid_to points trials
-    rate searched capped line across up centre
+    target_rate searched capped line across up centre
 """
 COLUMNS = frozenset({*AXES, *VALUES, *SEARCH_COLUMNS, *_OTHER_COLUMNS.split()})
 

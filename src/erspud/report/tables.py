@@ -88,8 +88,8 @@ def _shown(count: int, file: str) -> str:
 def threshold_rows(thresholds: pd.DataFrame) -> pd.DataFrame:
     """The thresholds as text, for the page and for LaTeX. What all rows share is left out."""
     table = _identifying(thresholds, axes(thresholds))
-    if (thresholds["rate"] != 0.5).any():
-        table["success rate"] = thresholds["rate"].map("{:g}".format)
+    if (thresholds["target_rate"] != 0.5).any():
+        table["success rate"] = thresholds["target_rate"].map("{:g}".format)
     if thresholds["searched"].any():
         table["found by"] = thresholds["searched"].map({False: "grid", True: "search"})
         table["found by"] = table["found by"].mask(thresholds["capped"], "search, capped")
@@ -100,7 +100,7 @@ def threshold_rows(thresholds: pd.DataFrame) -> pd.DataFrame:
 
 def explain_thresholds(thresholds: pd.DataFrame) -> str:
     """What the thresholds and their intervals are."""
-    rates = thresholds["rate"].unique()
+    rates = thresholds["target_rate"].unique()
     located = share(rates[0]) if len(rates) == 1 else "the stated share"
     text = f"Where {located} of the trials succeed, with 95% intervals."
     if not thresholds["searched"].all():

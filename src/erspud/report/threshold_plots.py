@@ -119,7 +119,12 @@ def chosen(thresholds: pd.DataFrame, rows: pd.DataFrame, spec: FigureSpec) -> tu
     if not (spec.direction or crossed or spec.y in NUMERIC_AXES):
         raise InputError(f"success crosses the rate nowhere along {spec.y}; give the `direction` to expect")
     direction = spec.direction or (crossed or usual)[0]
-    series = [*axes_of(table), *(name for name in table if name.endswith("_formula")), "rate", "searched"]
+    series = [
+        *axes_of(table),
+        *(name for name in table if name.endswith("_formula")),
+        "target_rate",
+        "searched",
+    ]
     table = table.sort_values("direction", key=lambda found: found != direction, kind="stable")
     table = table.drop_duplicates(series).sort_index().assign(up=direction)
     text = f"{explain_thresholds(table)} Success is {direction} there, as {style.name(str(spec.y))} grows."
@@ -143,10 +148,11 @@ def thresholds(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layo
     everything, x = pd.concat([rows for _, rows in panels], ignore_index=True), spec.x
     pens, names = plots.line_pens(everything, lines), list(_names(everything, x).unique())
     listed = not is_numeric(everything, x) or everything[x].isna().any()
-    rates = sorted(everything["rate"].unique())
+    rates = sorted(everything["target_rate"].unique())
     # A search and a grid share a line, unless both have a threshold in one place.
     twice = any(
-        rows.assign(across=_names(rows, x)).duplicated(["line", "rate", "across"]).any() for _, rows in panels
+        rows.assign(across=_names(rows, x)).duplicated(["line", "target_rate", "across"]).any()
+        for _, rows in panels
     )
     entries: dict[str, Any] = {}
     for axes, (_, rows) in zip(grid, panels, strict=True):
@@ -201,7 +207,7 @@ def _lines(
     """The label, the pen and the points of each line. Other rates, and a grid beside a search, get dashes."""
     for line, pen in pens.items():
         own = rows[rows["line"] == line]
-        for (rate, is_grid), points in own.groupby(["rate", ~own["searched"] & by_source]):
+        for (rate, is_grid), points in own.groupby(["target_rate", ~own["searched"] & by_source]):
             words = [
                 line,
                 f"{share(rate)} succeed" * (len(rates) > 1),

@@ -145,7 +145,7 @@ def extent(values: ArrayLike) -> str:
 
 def floor(points: pd.DataFrame) -> pd.Series:
     """The p below which no method reaches each point's success rate."""
-    return points.apply(lambda at: fewest_samples(int(at["m"]), at["density"], at["rate"]), axis=1)
+    return points.apply(lambda at: fewest_samples(int(at["m"]), at["density"], at["target_rate"]), axis=1)
 
 
 def n_log_n(points: pd.DataFrame) -> pd.Series:
