@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from erspud.report import style
+from erspud.report import style, words
 
 MOST_ATOMS = 12
 MOST_NAMES = 16
@@ -64,7 +64,7 @@ def _draw_atom(axes: Axes, atom: xr.DataArray, colour: str) -> None:
     if len(atom) <= MOST_NAMES:
         axes.bar(range(len(atom)), atom, color=colour)
         labels = atom["feature"].to_numpy()
-        names = [style.short(label) if isinstance(label, float) else str(label)[:14] for label in labels]
+        names = [words.short(label) if isinstance(label, float) else str(label)[:14] for label in labels]
         axes.set_xticks(range(len(atom)), names, rotation=90 if sum(map(len, names)) > 16 else 0)
     else:
         axes.plot(_positions(atom["feature"]), atom, color=colour, linewidth=0.9)

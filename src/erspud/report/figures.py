@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.sparse.csgraph import connected_components
 
 from erspud.errors import InputError
-from erspud.report import plots, style, threshold_plots
+from erspud.report import plots, search_plots, style, threshold_plots, words
 from erspud.report.estimates import RATES, explain
 from erspud.report.filters import filtered
 from erspud.report.sections import Section
@@ -62,9 +62,10 @@ def _search_sections(rows: pd.DataFrame, thresholds: pd.DataFrame) -> Iterator[S
         found = thresholds[thresholds["axis"] == axis]
         counts = {other: found[other].nunique() for other in axes(found) if is_numeric(found, other)}
         x = max(counts, key=counts.__getitem__) if max(counts.values()) > 1 else "method"
-        specs = [FigureSpec.model_construct(kind="threshold", x=x, y=axis)] * (len(found) > 1)
-        for spec in (*specs, FigureSpec.model_construct(kind="curve", x=axis)):
+        if len(found) > 1:
+            spec = FigureSpec.model_construct(kind="threshold", x=x, y=axis)
             yield from figure_sections(part, spec, MOST_PANELS_BY_DEFAULT, found)
+        yield from search_plots.trial_sections(part, str(axis))
 
 
 def _grid_sections(rows: pd.DataFrame) -> Iterator[Section]:
@@ -110,11 +111,11 @@ def figure_sections(
     """One entry of `figures:`, on as many figures as its panels need."""
     plotted = [spec.x] if spec.y is None else [spec.x, spec.y]
     name = "-".join([spec.kind, spec.value, *plotted])
-    title = f"{style.name(spec.value).capitalize()} against {' and '.join(map(style.name, plotted))}"
+    title = f"{words.name(spec.value).capitalize()} against {' and '.join(map(words.name, plotted))}"
     if spec.kind == "threshold":
         name, title = (
             f"threshold-{spec.y}-{spec.x}",
-            f"Threshold of {style.name(plotted[1])} against {style.name(spec.x)}",
+            f"Threshold of {words.name(plotted[1])} against {words.name(spec.x)}",
         )
     name, title = spec.name or name, spec.title or title
     try:
@@ -131,9 +132,9 @@ def figure_sections(
     common = {axis: text for axis, text in series[0][0].items() if axis not in varying}
     square = not ((rows["m"] - rows["n"]).abs() > 0).any()
     panels = [
-        (style.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
+        (words.describe({axis: levels[axis] for axis in varying}, square), part) for levels, part in series
     ]
-    caption = f"{style.setting(common)}. ".removeprefix(". ") + explanation
+    caption = f"{words.setting(common)}. ".removeprefix(". ") + explanation
     for number, page in enumerate(_pages(series, spec)):
         places = list(page.values()) if spec.rows or spec.columns else None
         layout = plots.Layout(places, spec.size, spec.xscale, spec.yscale)
@@ -236,7 +237,7 @@ def _name_lines(rows: pd.DataFrame, plotted: list[str], lines: str) -> pd.DataFr
     if is_numeric(rows, lines):
         rows = rows.sort_values(lines, kind="stable")
     names = {
-        text: style.describe({lines: text}) or f"{lines} = {text or 'none'}"
+        text: words.describe({lines: text}) or f"{lines} = {text or 'none'}"
         for text in rows[level(lines)].unique()
     }
     return rows.assign(line=rows[level(lines)].map(names))

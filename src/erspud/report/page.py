@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from erspud.report import figures, style, stylesheets, tables
+from erspud.report import figures, style, stylesheets, tables, words
 from erspud.report.sections import Section
 from erspud.report.series import axes, tidy, varied
 from erspud.report.specs import FigureSpec
@@ -117,4 +117,4 @@ def write_page(
 def _entry(value: object) -> str:
     if pd.isna(value):
         return ""
-    return style.short(value) if isinstance(value, float) else str(value)
+    return words.short(value) if isinstance(value, float) else str(value)

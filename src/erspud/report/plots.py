@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from erspud.report import style
+from erspud.report import style, words
 from erspud.report.estimates import RATES, estimates
 from erspud.report.series import is_corrupted, is_geometric, is_numeric, takes_formulas
 from erspud.report.specs import CORRUPTION_AXES, Scale
@@ -115,7 +115,7 @@ def curves(panels: Sequence[Panel], x: str, value: str, lines: str, layout: Layo
             axes.autoscale_view()
             style.grid_scale(axes, "x", rows[x], geometric, layout.xscale)
         axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-    label_panels(grid, panels, style.name(x), style.name(value))
+    label_panels(grid, panels, words.name(x), words.name(value))
     positive = everything[value].clip(lower=floor).max() > 0
     if positive and (layout.yscale == "log" if layout.yscale else _spans_decades(value, everything[value])):
         style.log_scale(grid[0], "y")
@@ -199,7 +199,7 @@ def draw_phase(
         absent = cells[cells["missing"]]
         axes.plot(absent["across"], absent["up"], label="trials missing", **MISSING)
     axes.set(xlim=(left.min(), right.max()), ylim=(bottom.min(), top.max()))
-    axes.set(xlabel=style.name(x), ylabel=style.name(y))
+    axes.set(xlabel=words.name(x), ylabel=words.name(y))
     categories(axes, "x", x_names) if x_names else style.grid_scale(
         axes, "x", cells["across"], scale=layout.xscale
     )
@@ -225,7 +225,7 @@ def phases(panels: Sequence[Panel], x: str, y: str, value: str, layout: Layout =
         boxes = draw_phase(axes, rows, x, y, value, norm, layout)
         axes.set_title(style.wrap(title, int(style.characters(axes))))
     lines = grid[0].get_gridspec().nrows  # type: ignore[union-attr]
-    label = style.name(value) if value in RATES else f"median {style.name(value)}"
+    label = words.name(value) if value in RATES else f"median {words.name(value)}"
     bar = figure.colorbar(boxes, ax=grid, label=label, shrink=min(1, 1.5 / lines), aspect=25, pad=0.02)
     bar.formatter = FuncFormatter(style.power if is_error(value) else style.tick)
     bar.minorticks_off()

@@ -23,7 +23,7 @@ from matplotlib.transforms import offset_copy
 
 from erspud.report.series import is_geometric
 from erspud.report.specs import Scale
-from erspud.report.words import MATH, describe, name, setting, short  # noqa: F401 (for the figures)
+from erspud.report.words import MATH
 
 # Okabe and Ito's colours stay distinct under colour blindness; the markers keep lines apart in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
 from erspud.errors import InputError
-from erspud.report import plots, style
+from erspud.report import plots, style, words
 from erspud.report.filters import evaluated, filtered
 from erspud.report.series import axes as axes_of
 from erspud.report.series import is_geometric, is_numeric, number, takes_formulas
@@ -127,7 +127,7 @@ def chosen(thresholds: pd.DataFrame, rows: pd.DataFrame, spec: FigureSpec) -> tu
     ]
     table = table.sort_values("direction", key=lambda found: found != direction, kind="stable")
     table = table.drop_duplicates(series).sort_index().assign(up=direction)
-    text = f"{explain_thresholds(table)} Success is {direction} there, as {style.name(str(spec.y))} grows."
+    text = f"{explain_thresholds(table)} Success is {direction} there, as {words.name(str(spec.y))} grows."
     if others := [each for each in crossed if each != direction]:
         text += f" It also has {others[0]} crossings, which `direction: {others[0]}` draws."
     if (table["direction"] != direction).any() or table[["low", "high"]].isna().any(axis=None):
@@ -171,8 +171,8 @@ def thresholds(panels: Sequence[plots.Panel], spec: FigureSpec, lines: str, layo
     unit_name = (
         f" / ({spec.per})" if spec.per and not spec.per.isalnum() else f" / {spec.per}" * bool(spec.per)
     )
-    ylabel = f"{style.name(str(spec.y))}{unit_name}" + f" at {rates[0]:.0%} success" * (len(rates) == 1)
-    plots.label_panels(grid, panels, style.name(x), ylabel)
+    ylabel = f"{words.name(str(spec.y))}{unit_name}" + f" at {rates[0]:.0%} success" * (len(rates) == 1)
+    plots.label_panels(grid, panels, words.name(x), ylabel)
     low, high = min(axes.dataLim.y0 for axes in grid), max(axes.dataLim.y1 for axes in grid)
     if low > 0 and (layout.yscale == "log" if layout.yscale else high > 8 * low):
         style.log_scale(grid[0], "y")
@@ -208,11 +208,11 @@ def _lines(
     for line, pen in pens.items():
         own = rows[rows["line"] == line]
         for (rate, is_grid), points in own.groupby(["target_rate", ~own["searched"] & by_source]):
-            words = [
+            parts = [
                 line,
                 f"{share(rate)} succeed" * (len(rates) > 1),
                 ("grid" if is_grid else "search") * by_source,
             ]
             kind = rates.index(rate) * (1 + by_source) + is_grid
             dashes = {"linestyle": (0, (1 + 3 * (kind - 1), 1.5))} if kind else {}
-            yield ", ".join(filter(None, words)), pen | dashes, points
+            yield ", ".join(filter(None, parts)), pen | dashes, points

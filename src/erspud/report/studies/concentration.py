@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from erspud.report import style
+from erspud.report import style, words
 from erspud.report.estimates import estimates
 from erspud.report.plots import draw_curve
 from erspud.report.sections import Finding, Section
@@ -45,10 +45,10 @@ def _deviations(family: scaling.Family, trials: pd.DataFrame) -> Section:
             cells = estimates(part, ["ratio"], value)
             draw_curve(axes, cells["ratio"], cells, label=f"n = {n:g}", **style.pen(index))
         scaling.draw_reference(axes, ratios, ratios**-0.5, "√(n ln n / p)")
-        axes.set(xlabel="p / (n ln n)", ylabel=style.name(value), title=claim)
+        axes.set(xlabel="p / (n ln n)", ylabel=words.name(value), title=claim)
         medians = trials.groupby(["n", "ratio"])[value].median().reset_index()
         constants = scaling.extent(medians[value] * np.sqrt(medians["ratio"]))
-        findings.append(Finding(f"The {style.name(value)} is {constants} times √(n ln n / p) in every cell."))
+        findings.append(Finding(f"The {words.name(value)} is {constants} times √(n ln n / p) in every cell."))
     points = scaling.thresholds(
         trials.assign(success=1.0 * (trials["deviation"] <= DEVIATION)), "p", "rising"
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from erspud.report import style
+from erspud.report import words
 from erspud.report.sections import Finding, Section
 from erspud.report.studies import comparison, scaling
 
@@ -16,7 +16,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
         for family in scaling.families(rows, ["m", y, "method"]):
             # Sorted within each method, so that the methods keep their order.
             own = pd.concat(part.sort_values("m") for _, part in family.rows.groupby("method", sort=False))
-            own[RATIO] = (own["m"] / own["n"]).map(style.short)
+            own[RATIO] = (own["m"] / own["n"]).map(words.short)
             yield Section(
                 "overcomplete",
                 "Recovery of overcomplete dictionaries",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 
-from erspud.report import plots, style
+from erspud.report import plots, style, words
 from erspud.report.sections import Finding, Section
 from erspud.report.series import is_corrupted
 from erspud.report.studies import scaling
@@ -47,7 +47,7 @@ def _draw_trials(axes: Axes, rows: pd.DataFrame, value: str, methods: list[str])
     medians = numbers.groupby(place).median()
     axes.plot(medians, medians.index, "o", color=style.COLOURS[0], markersize=4.5, label="median")
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
-    axes.set_xlabel(style.name(value))
+    axes.set_xlabel(words.name(value))
 
 
 def _findings(family: scaling.Family, table: pd.DataFrame) -> Iterator[Finding]:

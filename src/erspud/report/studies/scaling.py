@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from erspud.report import style
+from erspud.report import style, words
 from erspud.report.crossings import crossings
 from erspud.report.searches import located, searches
 from erspud.report.series import split
@@ -46,7 +46,7 @@ class Family:
 
     @property
     def setting(self) -> str:
-        return style.setting(self.levels)
+        return words.setting(self.levels)
 
 
 def families(rows: pd.DataFrame, followed: Sequence[str], value: str = "success") -> list[Family]:
@@ -57,8 +57,8 @@ def families(rows: pd.DataFrame, followed: Sequence[str], value: str = "success"
     varying = {axis for levels, _ in found for axis in levels if levels[axis] != found[0][0][axis]}
     return [
         Family(
-            style.describe({axis: text for axis, text in levels.items() if axis in varying}),
-            style.setting({axis: text for axis, text in levels.items() if axis not in varying}),
+            words.describe({axis: text for axis, text in levels.items() if axis in varying}),
+            words.setting({axis: text for axis, text in levels.items() if axis not in varying}),
             levels,
             part,
         )
@@ -139,7 +139,7 @@ def table(lines: Lines, axis: str) -> pd.DataFrame:
 def extent(values: ArrayLike) -> str:
     """Such as '1.2 to 3.4'."""
     numbers = np.asarray(values, dtype=float)
-    low, high = style.short(np.nanmin(numbers)), style.short(np.nanmax(numbers))
+    low, high = words.short(np.nanmin(numbers)), words.short(np.nanmax(numbers))
     return low if low == high else f"{low} to {high}"
 
 

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patheffects import withStroke
 from scipy.special import stdtrit
 
-from erspud.report import plots, style
+from erspud.report import plots, style, words
 from erspud.report.sections import Finding, Section
 from erspud.report.series import is_geometric, split
 from erspud.report.studies import scaling
@@ -53,7 +53,7 @@ def sections(rows: pd.DataFrame) -> Iterator[Section]:
             )
             table[f"published {method}"] = published
             findings.append(_comparison(family, ours, published))
-    figure.colorbar(boxes, ax=grid, label=style.name("success"), aspect=25, pad=0.02)
+    figure.colorbar(boxes, ax=grid, label=words.name("success"), aspect=25, pad=0.02)
     style.legend(figure)
     caption = (
         f"{families[0].common}. The published figure shows mean error, for Gaussian A and values and "
