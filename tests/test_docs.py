@@ -14,9 +14,8 @@ import yaml
 from erspud.experiment.planning.plan import read_experiment
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted(
-    [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("config/*.md"), *ROOT.glob("data/*.md")]
-)
+PATTERNS = ["*.md", "docs/*.md", "config/*.md", "data/*.md", "examples/*.md", "examples/*/*.md"]
+PAGES = sorted(page for pattern in PATTERNS for page in ROOT.glob(pattern))
 # One cell of the demo that succeeds and one that fails, so that its commands take seconds.
 SMALL = {"trials": 2, "grid": {"n": 10, "theta": [0.2, 0.9], "p": 60}, "figures": []}
 
