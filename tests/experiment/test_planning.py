@@ -219,3 +219,11 @@ def test_selection_matches_any_subset(read, wanted, count):
 def test_selection_without_a_match_is_an_error(read, wanted, message):
     with pytest.raises(InputError, match=message):
         read(SELECTABLE).select(wanted)
+
+
+def test_a_methods_own_rank_decides_whether_a_matrix_has_enough_samples(lab):
+    np.save(lab.folder / "Y.npy", np.random.default_rng(0).normal(size=(30, 20)))
+    text = "data: {path: Y.npy, samples: columns}\nmethods: [{name: volume, rank: %d}]"
+    assert lab.read(text % 4).entries[0].cell.p == 20
+    with pytest.raises(InputError, match="too few samples"):
+        lab.read(text % 20)

@@ -208,9 +208,8 @@ def recover(
         factors = solve(view)
     b, prepared, opening = view
     log.info("judging the atoms")
+    assessment = assess(prepared, factors, threads, method, dict(checked))
     k = checked.k if isinstance(checked, SynthesisOptions) else None
-    # With k, the data is known not to be sparse, so no better fit is worth seeking.
-    assessment = assess(prepared, factors, threads, by_auto=method == "auto" or k is not None)
     settings = {"method": method, "seed": int(seed), "transform": transform}
     outliers = np.zeros(data.shape, bool)
     if factors.outliers is not None:

@@ -1,7 +1,8 @@
 """A result's status, from Y alone: exact, approximate, partial or failed, and why. See docs/status.md."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg.blas import dnrm2
@@ -43,17 +44,27 @@ class Assessment:
     diagnostics: dict[str, np.ndarray]  # each of DIAGNOSTICS, one value an atom; NaN where it was not needed
 
 
-def assess(Y: np.ndarray, factors: Factors, threads: int = 1, by_auto: bool = False) -> Assessment:
+def assess(
+    Y: np.ndarray,
+    factors: Factors,
+    threads: int = 1,
+    method: str = "",
+    options: Mapping[str, Any] | None = None,
+) -> Assessment:
     """Judge any method's factors of Y: by their unmixing matrix where that says all, and else by A and X.
 
-    A linear answer that is not exact is held against that of `auto`, unless it is `by_auto` itself.
+    An answer that is not exact is held against that of `auto`, unless `method` is `auto` itself.
     """
     Y, W = np.asarray(Y, dtype=float), factors.W
     if factors.failure or not len(W) or not np.isfinite(W).all():
         return _verdict("failed", factors.failure or "there are no finite atoms", np.ones(len(W)))
     with library_threads(threads):
-        judged = _judge(Y, factors, threads, by_auto)
+        k = (options or {}).get("k") if method == "synthesis" else None
+        judged = _judge(Y, factors, threads, by_auto=method == "auto" or bool(k))
         judged.diagnostics["explained"] = _explained(Y, factors)
+    # Data that is not sparse has many such approximations, each of them steady, and no true atoms.
+    if k and judged.status != "exact":
+        return _distrusted(judged, f"{k} atoms a sample only approximate Y, so no atom is trusted")
     axes = np.abs(factors.A).max(axis=0) > ALONG_AN_AXIS * np.hypot.reduce(factors.A, axis=0)
     if not len(W) == len(Y) == len(set(np.abs(factors.A).argmax(axis=0)[axes])) > 1:
         return judged
@@ -61,8 +72,13 @@ def assess(Y: np.ndarray, factors: Factors, threads: int = 1, by_auto: bool = Fa
     # Low counts are correlated, and their zeros are those of counting.
     if mean_correlation(factors.X) < 4 / np.sqrt(Y.shape[1]):
         return replace(judged, reason=f"{unmixed}; {judged.reason}")
-    doubted = {"trusted": np.zeros(len(W)), "uncertainty": np.ones(len(W))}
-    return Assessment("failed", f"{unmixed}, though its features rise together", judged.diagnostics | doubted)
+    return _distrusted(judged, f"{unmixed}, though its features rise together")
+
+
+def _distrusted(judged: Assessment, reason: str) -> Assessment:
+    atoms = len(judged.diagnostics["trusted"])
+    doubted = {"trusted": np.zeros(atoms), "uncertainty": np.ones(atoms)}
+    return Assessment("failed", reason, judged.diagnostics | doubted)
 
 
 def _judge(Y: np.ndarray, factors: Factors, threads: int, by_auto: bool) -> Assessment:

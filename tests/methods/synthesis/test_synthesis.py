@@ -223,3 +223,11 @@ def test_k_bounds_every_code_and_beats_the_principal_components():
 def test_a_method_that_needs_every_entry_is_refused_by_name():
     with pytest.raises(erspud.InputError, match="volume cannot take missing entries; those that can are"):
         recover(erspud.sample(5, 0.2, 100, masked=0.1)[2], "volume")
+
+
+def test_the_atoms_of_an_approximation_are_not_trusted_since_another_seed_gives_others():
+    Y = np.random.default_rng(0).laplace(size=(16, 6000)).cumsum(axis=0)
+    first, second = (recover(Y, "synthesis", rank=40, k=2, seed=seed, offset=False) for seed in (0, 1))
+    assert erspud.relative_error(first.A, second.A) > 0.1
+    assert first.status == "failed"
+    assert not first.diagnostics["trusted"].any()

@@ -14,7 +14,7 @@ from erspud.experiment.planning.limits import check_limit
 from erspud.experiment.planning.settings import Data, Grid, Settings, mappings_with
 from erspud.experiment.storage.cells import Cell, block_size, blocks
 from erspud.experiment.storage.paths import cell_folder, stored_blocks
-from erspud.experiment.storage.tokens import name_of
+from erspud.experiment.storage.tokens import decode, is_users, name_of
 from erspud.experiment.userfiles.files import UserFiles
 from erspud.theory.table import check_cell
 
@@ -65,7 +65,6 @@ def data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
     # The rank changes Y itself only through the offset.
     token = files.add_matrix(data.path, options | {"rank": data.offset and data.rank})
     Y = files.data(token, offset=False)  # an offset is slow to find, and leaves the shape alone
-    check_samples(Y, data.rank, data.path)
     n, p = Y.shape
     check_limit("entries in Y (n × p)", n * p, data.path)
     check_limit("features (n)", n, data.path)
@@ -83,6 +82,9 @@ def data_entry(data: Data, settings: Settings, files: UserFiles) -> Entry:
     given, known = data.method or settings.methods, {"n": n, "p": p}
     found = choices.methods(given, settings.scores or [], files, known, data.rank)
     methods = [each._replace(trials=range(settings.trials)) for each in found]
+    ranks = (None if is_users(each.token) else decode(each.token)[1].get("rank") for each in methods)
+    for rank in {rank or data.rank for rank in ranks}:
+        check_samples(Y, rank, data.path)
     seed = settings.seed if data.seed is None else data.seed
     return Entry(Cell(n, p, data=token), seed, choices.distinct(methods), {}, truth, bool(np.isnan(Y).any()))
 

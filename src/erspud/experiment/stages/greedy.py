@@ -6,6 +6,7 @@ from erspud.experiment.stages import Cost, Job, Stage, Variables, passed_on, tim
 from erspud.experiment.stages._plugins import choose_trial, tracebacks
 from erspud.experiment.stages.solve import warm
 from erspud.experiment.storage.packing import columns, pack, stack, unpack
+from erspud.experiment.storage.tokens import decode
 from erspud.methods.outputs import Candidates
 
 
@@ -34,7 +35,7 @@ class Greedy(Stage):
         recovered, verdicts, rows = [], [], []
         for Y, output, before in zip(Ys, unpack(candidates), candidates["seconds"], strict=True):
             factors, seconds = timed(own or greedy, Y, output)
-            verdict = assess(Y, factors, job.threads, self.task.method == "auto")
+            verdict = assess(Y, factors, job.threads, *decode(self.task.method))
             recovered.append(factors)
             verdicts.append(verdict.diagnostics)
             rows.append({"status": verdict.status, "reason": verdict.reason, "seconds": before + seconds})
