@@ -28,7 +28,7 @@ CASES = {
     "single-column along θ, n = 10": (
         "single-column",
         {"n": 10, "p": 120},
-        Search("theta", 0.5, 0.1, 0.9, WITHIN, 0.1, False),
+        Search("theta", 0.5, 0.1, 0.9, WITHIN, 0.1, False, window=True),
     ),
 }
 

@@ -10,16 +10,16 @@ trials: 4
 grid:
   - n: &sizes [12, 20, 32, 48]
     theta: &density 1/sqrt(n)
-    p: {find: 0.5, from: n, to: 30*n, within: 0.1}
+    p: {find: 0.5, from: n, to: 16*n, within: 0.15}
     values: [gaussian, rademacher]
     methods: [all-pairs]
   - n: *sizes
     theta: *density
-    p: {find: 0.5, from: n, to: 100*n, within: 0.15}
+    p: {find: 0.5, from: n, to: 100*n, within: 0.2}
     methods: &others [random-pairs, single-column]
   - n: [12, 20, 32]              # these need so many samples that n = 48 takes too long
     theta: *density
-    p: {find: 0.5, from: 0.5*n**2, to: 20*n**2, within: 0.15}
+    p: {find: 0.5, from: 0.5*n**2, to: 20*n**2, within: 0.25}
     values: rademacher
     methods: *others
 

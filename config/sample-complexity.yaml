@@ -12,7 +12,7 @@ grid:
     p: {find: 0.5, from: 0.5*n*log(n), to: 4*n*log(n), within: 0.05}
   - n: 128
     theta: 2/n
-    p: {find: 0.5, from: 0.5*n*log(n), to: 3*n*log(n), within: 0.1}
+    p: {find: 0.5, from: 0.9*n*log(n), to: 1.8*n*log(n), within: 0.1}
 
 methods: [all-pairs]
 figures: []                      # the study draws its own

@@ -9,7 +9,7 @@ trials: 4
 
 grid:
   - n: [8, 13, 20]
-    theta: &range {find: 0.5, from: 0.7/sqrt(n), to: 2.8/sqrt(n), within: 0.07, direction: falling}
+    theta: &range {find: 0.5, from: 0.7/sqrt(n), to: 2.8/sqrt(n), within: 0.1, direction: falling}
     p: &samples 4*n*log(n)
     values: [gaussian, rademacher, uniform, skewed, laplace, {name: student-t, df: 3}]
   - n: 32

@@ -30,7 +30,7 @@ CURVES = {
 @pytest.mark.parametrize("name", CURVES)
 def test_intervals_cover_and_are_as_narrow_as_asked(name):
     rate, rising, curve = CURVES[name]
-    search, rng = Search("p", rate, 100, 20_000, 0.1, rising, whole=True), np.random.default_rng(0)
+    search, rng = Search("p", rate, 100, 20_000, 0.1, rising, True, rising < 1), np.random.default_rng(0)
     covered = 0
     for truth in np.geomspace(200, 8000, 100):
         found, _ = run(search, lambda value, truth=truth: curve(np.log(value / truth)), rng)
@@ -44,7 +44,11 @@ def test_intervals_cover_and_are_as_narrow_as_asked(name):
     ("rate", "direction"), [(0, "never"), (0.2, "never"), (0.8, "always"), (1, "always")]
 )
 def test_a_range_with_no_crossing_is_reported_as_such(rising, rate, direction):
-    found, _ = run(Search("x", 0.5, 1, 100, 0.05, rising, False), lambda _: rate, np.random.default_rng(1))
+    found, _ = run(
+        Search("x", 0.5, 1, 100, 0.05, rising, False, 0 < rising < 1),
+        lambda _: rate,
+        np.random.default_rng(1),
+    )
     assert (found.bracketed, found.direction, found.capped) == (False, direction, False)
     assert np.isnan([found.halfway, found.low, found.high]).all()
 
@@ -63,11 +67,12 @@ def test_a_tiny_threshold_is_found_on_a_range_from_zero():
     assert found.low <= 3e-6 <= found.high < 3.7e-6
 
 
-def test_a_window_of_success_gives_the_edge_that_is_asked_for():
-    for rising, edge in ((0, 0.4), (1, 0.03)):
-        search = Search("theta", 0.5, 0.01, 0.9, 0.05, rising, whole=False)
-        found, _ = run(search, lambda theta: float(0.03 < theta < 0.4), np.random.default_rng(0))
-        assert found.low <= edge <= found.high
+@pytest.mark.parametrize(("rising", "side"), [(0, 1), (1, 0)])
+@pytest.mark.parametrize("window", [(0.03, 0.4), (0.2, 0.3), (0.012, 0.02)])
+def test_a_window_of_success_gives_the_edge_that_is_asked_for(rising, side, window):
+    search = Search("theta", 0.5, 0.01, 0.9, 0.05, rising, whole=False, window=True)
+    found, _ = run(search, lambda theta: float(window[0] < theta < window[1]), np.random.default_rng(0))
+    assert found.low <= window[side] <= found.high
 
 
 def test_the_rounds_are_those_that_stored_searches_ran():
@@ -78,6 +83,6 @@ def test_the_rounds_are_those_that_stored_searches_ran():
         np.random.default_rng(0),
     )
     assert " ".join(f"{value:g}*{runs}" for value, _, runs in tallies) == (
-        "100*2 18*2 150*2 41*2 27*2 62*2 62*2 56*2 69*2 66*2 58*2 77*2 61*3 55*3 69*2 62*4 56*4 70*4 "
-        "66*7 58*6 75*6 66*9 61*9 72*8 68*14 63*13 75*13 73*21 65*21 85*20 72*31 67*31 79*30"
+        "100*2 18*2 150*2 39*2 25*2 59*2 60*2 50*2 73*2 73*3 60*2 90*2 76*4 60*3 95*3 75*5 64*4 87*4 70*7"
+        " 61*7 80*6"
     )

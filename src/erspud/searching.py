@@ -16,9 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 # The posterior mass left out at each end. It is less than 2.5%, since a search stops when it looks narrow.
-TAIL = 0.0125
-# The prior chance that the rate at one value is off the curve, as on a plateau or past a second crossing.
+TAIL = 0.0175
+# The prior chance that the rate at one value is off the curve, as on a plateau.
 STRAY = 0.02
+# The prior chance that success is confined to a window, on an axis where it may be.
+WINDOW = 0.1
 # The prior reaches this far beyond each end of the range, as a share of it.
 BEYOND = 0.25
 # A round runs at the posterior's median and on each flank: about one width of the curve away, but at least
@@ -61,6 +63,7 @@ class Search:
     within: float
     rising: float
     whole: bool
+    window: bool = False  # whether success may end again, on the far side of its stretch
 
     def place(self, value: float) -> float:
         """From 0 at the start to 1 at the stop: in the logarithm, unless the range has negative values."""
@@ -101,18 +104,17 @@ def locate(search: Search, tallies: Sequence[Tally]) -> Threshold:
 def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[float, int]:
     """How many trials to run next at each value. They add up to at least `least`."""
     edges, mass, width = _posterior(search, _pooled(tallies))
-    for beyond in _beyond(edges).values():
-        if mass[beyond].sum() > 0.5:  # what is left to rule out is a crossing within the range
-            mass = np.where(beyond, 0, mass)
+    # If there seems to be no crossing, aim at what doubt is left. Near an end, the end itself tells most.
+    doubted = [np.where(beyond, 0, mass) for beyond in _beyond(edges).values() if mass[beyond].sum() > 0.5]
+    mass, margin = (doubted[0], 0.05) if doubted else (mass, 0)
     first, median, third = _quantiles(edges, mass.sum(axis=0), (0.25, 0.5, 0.75))
     below, above = (np.clip(width, gap, FLANK * gap) for gap in (median - first, third - median))
-    places = np.clip([median - below, median, median + above], 0, 1)
+    places = np.array([median - below, median, median + above])
+    places = np.select([places < [margin, 0, 0], places > [1, 1, 1 - margin]], [0, 1], places)
     low, middle, high = map(search.value, places)
     if search.start > 0 and search.rising == 1:
         high = min(high, REACH * middle)
-    # Two digits of the spread, so that no machine's rounding changes a value.
-    digits = 0 if search.whole else 1 - int(np.floor(np.log10(high - low or abs(middle) or 1)))
-    values = [min(max(round(value, digits), search.start), search.stop) for value in (middle, low, high)]
+    values = [_rounded(search, value, high - low) for value in (middle, low, high)]
     if search.whole and values[1] == values[2]:
         values[1:] = (float(np.floor(low)), float(np.ceil(high)))
     near = sum(runs for value, _, runs in tallies if abs(search.place(value) - places[1]) <= NEAR * width)
@@ -121,6 +123,12 @@ def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[flo
     for index, value in enumerate(values[:trials]):
         counts[value] = counts.get(value, 0) + len(range(index, trials, len(values)))
     return counts
+
+
+def _rounded(search: Search, value: float, spread: float) -> float:
+    """To two digits of the round's spread or three of its own, so that no machine's rounding changes it."""
+    digits = 0 if search.whole else 1 - int(np.floor(np.log10(min(spread, abs(value) / 10) or 1e-12)))
+    return min(max(round(value, digits), search.start), search.stop)
 
 
 def _beyond(edges: np.ndarray) -> dict[str, np.ndarray]:
@@ -146,18 +154,36 @@ def _posterior(search: Search, tallies: tuple[Tally, ...]) -> tuple[np.ndarray, 
     shares = (1 - np.cos(np.linspace(0, np.pi, _PIECES, endpoint=False))) / 2  # finest beside the trials
     edges = np.append(knots[:-1, None] + np.diff(knots)[:, None] * shares, knots[-1])
     widths = np.geomspace(min(np.diff(knots).min() / 30, 1e-3), 0.3, _WIDTHS)
-    distances = (places - (edges[:-1, None, None] + edges[1:, None, None]) / 2) / widths[:, None]
-    off_the_curve = [lgamma(w + 1) + lgamma(r - w + 1) - lgamma(r + 2) for _, w, r in tallies]
+    centres = (edges[:-1, None, None] + edges[1:, None, None]) / 2
+    distances = (places - centres) / widths[:, None]
+    stray = np.log(STRAY) + np.array(
+        [lgamma(w + 1) + lgamma(r - w + 1) - lgamma(r + 2) for _, w, r in tallies]
+    )
     logs = np.full((2, len(edges) - 1, _WIDTHS), -np.inf)
     for row, (sign, prior) in enumerate(((1, search.rising), (-1, 1 - search.rising))):
         if prior:
             odds = np.log(search.rate / (1 - search.rate)) + sign * distances
             on_the_curve = wins * odds - runs * np.logaddexp(0, odds)
-            each = np.logaddexp(on_the_curve, np.log(STRAY) + np.array(off_the_curve))
+            each = np.logaddexp(on_the_curve, stray)
             logs[row] = np.log(prior) + each.sum(axis=2)
-    mass = np.exp(logs - logs.max()) * np.diff(edges)[:, None]
+            if search.window and tallies:
+                # Count from the end of the range that success lies towards.
+                gains = (np.where(wins, stray, 0) - each)[..., ::-sign]
+                along, threshold = ((1 - x if sign > 0 else x) for x in (places[::-sign], centres))
+                logs[row] += _with_a_window(gains, along, threshold)
+    # The prior leans to wide curves, or a few trials that happen to fall in order would pass for a step.
+    mass = np.exp(logs - logs.max()) * np.diff(edges)[:, None] * np.sqrt(widths)
     mass /= mass.sum()
     return edges, mass.sum(axis=2), float(np.exp(mass.sum(axis=(0, 1)) @ np.log(widths)))
+
+
+def _with_a_window(gains: np.ndarray, places: np.ndarray, threshold: np.ndarray) -> np.ndarray:
+    """The log of how much likelier the trials become if success may begin anywhere before the threshold.
+
+    `gains` has, for each place, the same for that place lying before the window, where no trial succeeds.
+    """
+    lengths = (np.minimum(np.append(places[1:], 1), threshold) - places).clip(1e-300)
+    return np.logaddexp(0, np.logaddexp.reduce(gains.cumsum(axis=2) + np.log(WINDOW * lengths), axis=2))
 
 
 def _quantiles(edges: np.ndarray, mass: np.ndarray, levels: Sequence[float]) -> np.ndarray:

@@ -27,6 +27,7 @@ from erspud.searching import Search, Tally, locate, next_round
 
 # The prior chance that success rises along an axis. The sparsest X fail too, for their rows of zeros.
 _RISING = {"p": 1.0, "theta": 0.1, "k": 0.1, "m": 0.1} | dict.fromkeys(CORRUPTION_AXES, 0.0)
+_MONOTONE = ("p", *CORRUPTION_AXES)
 
 
 @dataclass
@@ -140,7 +141,7 @@ def _series(grid: Grid, settings: Settings, files: UserFiles) -> Iterator[Series
     if whole:
         start, stop = float(np.ceil(start)), float(np.ceil(stop))
     rising = _RISING.get(axis, 0.5) if find.direction is None else float(find.direction == "rising")
-    search = Search(axis, find.find, start, stop, find.within, rising, whole)
+    search = Search(axis, find.find, start, stop, find.within, rising, whole, axis not in _MONOTONE)
     first_round, cap = grid.trials or settings.trials, grid.max_trials or DEFAULT_MAX_TRIALS
     if first_round > cap:
         raise InputError(f"a search's first round has {first_round} trials; raise `max_trials` from {cap}")
