@@ -23,6 +23,7 @@ from erspud.methods.volume.search import Search
 # An attempt of `volume` and an ℓ1 program both cost in proportion to m² p.
 ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
+MESSAGE_WORK, MOST_MESSAGE_ATTEMPTS = 2e7, 12
 # With more samples for each atom than this, the criterion has few false optima to restart from.
 AMPLE = 100
 # Random vertices for a stuck row, and the most atoms and samples at which they stand a chance.
@@ -67,7 +68,9 @@ def _run(
 ) -> Factors:
     reduced, lift, search = opening.subspace.reduced, opening.subspace.lift, opening.search
     _offer(search, "very-sparse", reduced, rng, threads)
-    if search.noiseless:
+    if restart and search.few_samples:
+        search.attempt()
+    if search.noiseless or (search.few_samples and search.partly_noiseless):
         if restart:
             _search_on(search, reduced, rng, threads)
         return lift(search.factors())
@@ -151,6 +154,9 @@ def _with_missing_entries(
 def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
     """Restarts, the later half on samples of unit length, then `adaptive-pairs` and random vertices."""
     m, p = Y.shape
+    if search.few_samples:
+        search.attempt(min(int(MESSAGE_WORK / (m * m * p)), MOST_MESSAGE_ATTEMPTS))
+        return
     attempts = int(np.clip(ATTEMPT_WORK / (m * m * p), FEWEST_ATTEMPTS, MOST_ATTEMPTS))
     programs = min(PROGRAMS_PER_ATOM * m, int(PROGRAM_WORK / (m * m * p)))
     if p > AMPLE * m:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from erspud.methods.evidence.coincidences import by_chance, tally
 from erspud.methods.evidence.exactness import Exactness, examine
 from erspud.methods.evidence.overlap import related_atoms
 from erspud.methods.evidence.separation import chance_separation, separation
+from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, zero_pattern
 from erspud.methods.outputs import Factors
 from erspud.methods.synthesis.fit import plausible_size
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
+from erspud.methods.volume.messages import pass_messages
 from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
@@ -21,8 +24,12 @@ from erspud.methods.volume.vertices import sparser_row
 CLEAN = 3e-3
 # Zeros within this factor of double-precision rounding hold no noise to fit; nor does so faint a leak.
 ROUNDING, FAINTEST_LEAK = 100, 1e-11
+# The largest zero, relative to its row, that an ill-conditioned A can make of that rounding.
+FINEST_NOISE = 1e-9
 # Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
+# Restarts pass messages with up to this many samples for each atom, and at least this many atoms.
+FEW_SAMPLES, MANY_ATOMS = 10, 17
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Search:
         self._cost = np.inf
         self._attempts = self._confirmations = 0
         self.finished = len(Y) == 1  # whether more attempts are pointless
+        self.few_samples = len(Y) >= MANY_ATOMS and self._plain.Z.shape[1] <= FEW_SAMPLES * len(Y)
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
@@ -63,8 +71,13 @@ class Search:
         for _ in range(count):
             if self.finished:
                 return
+            if self.few_samples and self._attempts == 1:
+                self.use_unit_samples()
             frame, previous = self._frame, self._cost
-            rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
+            if self.few_samples and self._attempts:
+                rows = pass_messages(frame.Z, self._start())
+            else:
+                rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
             cost = self._settle(rows, np.inf)
             if not self._best.exact:
                 rows, widths = sharpen(frame.Z, rows)
@@ -117,6 +130,20 @@ class Search:
         if sizes.max() == m > plausible_size(np.median(sizes[sizes > 0])):
             return False
         return best.exact or not related_atoms(sparse.csr_array(supports)).any()
+
+    @property
+    def partly_noiseless(self) -> bool:
+        """Whether some rows, not all, have zeros beyond chance down to double precision, in unrelated places.
+
+        Noise would leave no such row. Gross errors or further atoms would show in the supports of all.
+        """
+        pattern = zero_pattern(self._Y, self._best.W, COARSEST_PRECISION)
+        supports = pattern.supports()
+        counts = tally(pattern, supports)
+        proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE)
+        if proved.all() or proved.sum() < 2:
+            return False
+        return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < 0.5)
 
     @property
     def limited_by_noise(self) -> bool:
