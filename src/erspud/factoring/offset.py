@@ -188,7 +188,7 @@ def _peaks_avoid_the_origin(opening: Opening) -> bool:
     search, Y = opening.search, opening.subspace.reduced
     if search.exact:
         return not search.noiseless  # an offset too small for the peaks to show would pass for noise
-    if opening.cone is not None:
+    if search.short_of_samples or opening.cone is not None:
         return False
     S = _unmixing(opening) @ Y
     S /= S.std(axis=1, keepdims=True) + 1e-300

@@ -23,6 +23,7 @@ from erspud.methods.volume.search import Search
 # An attempt of `volume` and an ℓ1 program both cost in proportion to m² p.
 ATTEMPT_WORK, FEWEST_ATTEMPTS, MOST_ATTEMPTS = 2e8, 3, 24
 PROGRAM_WORK, PROGRAMS_PER_ATOM = 2e10, 50
+# The same for further attempts that pass messages, which with few samples take the place of both.
 MESSAGE_WORK, MOST_MESSAGE_ATTEMPTS = 2e7, 12
 # With more samples for each atom than this, the criterion has few false optima to restart from.
 AMPLE = 100
@@ -68,9 +69,7 @@ def _run(
 ) -> Factors:
     reduced, lift, search = opening.subspace.reduced, opening.subspace.lift, opening.search
     _offer(search, "very-sparse", reduced, rng, threads)
-    if restart and search.few_samples:
-        search.attempt()
-    if search.noiseless or (search.few_samples and search.partly_noiseless):
+    if search.noiseless or search.short_of_samples:
         if restart:
             _search_on(search, reduced, rng, threads)
         return lift(search.factors())
@@ -152,7 +151,10 @@ def _with_missing_entries(
 
 
 def _search_on(search: Search, Y: np.ndarray, rng: np.random.Generator, threads: int) -> None:
-    """Restarts, the later half on samples of unit length, then `adaptive-pairs` and random vertices."""
+    """Restarts, the later half on samples of unit length, then `adaptive-pairs` and random vertices.
+
+    With few samples the restarts pass messages, and reach further than the rest would.
+    """
     m, p = Y.shape
     if search.few_samples:
         search.attempt(min(int(MESSAGE_WORK / (m * m * p)), MOST_MESSAGE_ATTEMPTS))

@@ -25,9 +25,9 @@ class Opening:
 
     @cached_property
     def search(self) -> Search:
-        """`volume`, after one attempt."""
+        """`volume`, after one attempt; with few samples, after a second one too, which passes messages."""
         search = Search(self.subspace.reduced, self._rng, self._threads)
-        search.attempt()
+        search.attempt(2 if search.few_samples else 1)
         return search
 
     @cached_property

@@ -3,6 +3,7 @@
 Use it on any square problem: it has no barrier at θ ≈ 1/√n, and costs a few dozen matrix products.
 `rotation` finds a start, `descent` the optimum, and `snapping` makes it exact; `search` drives them. On noisy
 data `sharpening` takes the place of that last step, and then `synthesis` fits as many atoms to Y itself.
+With few samples, `messages` takes the place of the first two in every restart.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ def run(Y: np.ndarray, rng: np.random.Generator, threads: int, restarts: int) ->
     """The best of 1 + `restarts` attempts, stopping at one that is exact or limited by noise."""
     search = Search(Y, rng, threads)
     search.attempt(1 + restarts)
-    if search.noiseless:
+    if search.noiseless or search.short_of_samples:
         return search.factors()
     learner = Learner(Y, rng, threads, len(Y))
     learner.improve(search.factors(), search.exact)

@@ -28,7 +28,7 @@ ROUNDING, FAINTEST_LEAK = 100, 1e-11
 FINEST_NOISE = 1e-9
 # Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
-# Restarts pass messages with up to this many samples for each atom, and at least this many atoms.
+# Restarts pass messages with up to this many samples for each atom. Their averages need this many atoms.
 FEW_SAMPLES, MANY_ATOMS = 10, 17
 
 
@@ -67,7 +67,7 @@ class Search:
         self._cost = _cost(self._frame, self._best.W)
 
     def attempt(self, count: int = 1) -> None:
-        """Make up to `count` attempts, each from a new start."""
+        """Make up to `count` attempts from new starts. With few samples, all but the first pass messages."""
         for _ in range(count):
             if self.finished:
                 return
@@ -132,11 +132,13 @@ class Search:
         return best.exact or not related_atoms(sparse.csr_array(supports)).any()
 
     @property
-    def partly_noiseless(self) -> bool:
-        """Whether some rows, not all, have zeros beyond chance down to double precision, in unrelated places.
+    def short_of_samples(self) -> bool:
+        """Whether samples are few, and some rows but not all have true zeros, with unrelated supports.
 
-        Noise would leave no such row. Gross errors or further atoms would show in the supports of all.
+        Noise would leave no such row. An offset, gross errors or further atoms would relate their supports.
         """
+        if not self.few_samples:
+            return False
         pattern = zero_pattern(self._Y, self._best.W, COARSEST_PRECISION)
         supports = pattern.supports()
         counts = tally(pattern, supports)
