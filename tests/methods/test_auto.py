@@ -55,3 +55,28 @@ def test_samples_of_very_unequal_loudness():
         A, _, Y = erspud.sample(15, 0.25, 300, seed=seed)
         loudness = np.random.default_rng(seed).lognormal(0, 4, 300)
         assert erspud.relative_error(run(Y * loudness).A, A) < 1e-9
+
+
+@pytest.mark.parametrize(("theta", "p"), [(0.1, 170), (0.2, 230), (0.3, 300)])
+def test_twice_the_fewest_samples_are_enough(theta, p):
+    """No descent finds these rows, and independent components of so few samples would suggest an offset."""
+    A, X, Y = erspud.sample(96, theta, p)
+    found = erspud.recover(Y, threads=1)
+    assert erspud.relative_error(found.A, A) < 1e-10
+    assert np.count_nonzero(found.X) == np.count_nonzero(X)
+    assert (found.status, found.offset) == ("exact", None)
+
+
+def test_too_few_clean_samples_fail_without_a_fallback(fallbacks, monkeypatch):
+    monkeypatch.setattr(auto, "Learner", None)
+    A, _, Y = erspud.sample(48, 0.3, 105)
+    found = erspud.recover(Y, threads=1)
+    assert erspud.relative_error(found.A, A) > 1e-3
+    assert found.status != "exact"
+    assert fallbacks == ["very-sparse"]
+
+
+@pytest.mark.parametrize("damage", [{"noise": 1e-3}, {"outliers": 0.005}, {"m": 26}], ids=str)
+def test_few_samples_that_are_not_clean_and_square_still_reach_sparse_codes(damage):
+    A, _, Y = erspud.sample(24, 0.1, 240, **damage)
+    assert erspud.relative_error(run(Y).A, A) < 2e-3

@@ -25,9 +25,11 @@ class Opening:
 
     @cached_property
     def search(self) -> Search:
-        """`volume`, after one attempt; with few samples, after a second one too, which passes messages."""
+        """`volume`, after one attempt; with few samples, after the first that passes messages."""
         search = Search(self.subspace.reduced, self._rng, self._threads)
-        search.attempt(2 if search.few_samples else 1)
+        search.attempt()
+        if search.few_samples and not search.passed_messages:
+            search.attempt()
         return search
 
     @cached_property

@@ -102,3 +102,8 @@ def test_hopeless_sizes_still_factor_y(n, p):
     Y = np.random.default_rng(0).standard_normal((n, p))
     found = volume(Y)
     np.testing.assert_allclose(found.A @ found.W @ Y, Y, atol=1e-9)
+
+
+def test_few_samples_leave_no_row_mixed_with_a_faint_other():
+    A, _, Y = erspud.sample(64, 0.06, 160, seed=3)
+    assert erspud.relative_error(volume(Y, restarts=0).A, A) < 1e-11

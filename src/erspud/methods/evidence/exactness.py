@@ -4,6 +4,7 @@ Any Y has rows with m − 1 zeros, so a small residual proves nothing. The check
 the first that fails ends the test.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ NEGLIGIBLE = 1e-6
 REFIT_GAIN = 5.0
 # The dual is found in single precision by an iteration, so it must keep this far inside its bounds.
 DUAL_BOUND = 0.97
-DUAL_ROUNDS = 4
+DUAL_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -116,25 +117,36 @@ def unexplained(Y: np.ndarray, W: np.ndarray) -> float:
 
 
 def sparser_in_pairs(pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """The rows that some multiple of another row makes no denser, and that other row.
+    """The rows that some multiple of another row makes no denser, and that other row."""
+    suspects = np.zeros(len(supports), bool)
+    for i, j, _, _ in shears(pattern, supports, shared):
+        suspects[[i, j]] = True
+    return suspects
+
+
+def shears(
+    pattern: ZeroPattern, supports: np.ndarray, shared: np.ndarray
+) -> Iterator[tuple[int, int, int, int]]:
+    """Where a multiple of row j makes row i no denser: i, j, a sample that it clears, and the zeros gained.
 
     Adding row j to row i fills the part of j's support that i lacks, and clears the shared entries that
     have one ratio. So only pairs that share half of j's support need a look.
     """
     filled = np.diag(shared) - shared
-    suspects = np.zeros(len(supports), bool)
+    seen = np.zeros(len(supports), bool)
     for i, j in zip(*np.nonzero(shared >= filled), strict=True):
-        if i == j or suspects[i]:
+        if i == j or seen[i]:
             continue
         both = supports[i] & supports[j]
         divisors = pattern.S[j, both]
         ratios = pattern.S[i, both] / divisors
         slack = (pattern.thresholds[i] + np.abs(ratios) * pattern.thresholds[j]) / np.abs(divisors)
-        starts, ends = np.sort(ratios - slack), np.sort(ratios + slack)
+        order = np.argsort(ratios - slack)
+        starts, ends = (ratios - slack)[order], np.sort(ratios + slack)
         cleared = np.arange(1, len(starts) + 1) - np.searchsorted(ends, starts)
         if cleared.max(initial=0) >= filled[i, j]:
-            suspects[[i, j]] = True
-    return suspects
+            seen[[i, j]] = True
+            yield i, j, np.flatnonzero(both)[order[cleared.argmax()]], cleared.max() - int(filled[i, j])
 
 
 def _leaking(

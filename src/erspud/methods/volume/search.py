@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from erspud.methods.evidence.coincidences import by_chance, tally
-from erspud.methods.evidence.exactness import Exactness, examine
-from erspud.methods.evidence.overlap import related_atoms
+from erspud.methods.evidence.exactness import Exactness, examine, shears
+from erspud.methods.evidence.overlap import related_atoms, shared_supports
 from erspud.methods.evidence.separation import chance_separation, separation
 from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, zero_pattern
 from erspud.methods.outputs import Factors
@@ -30,6 +30,9 @@ FINEST_NOISE = 1e-9
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
 # Restarts pass messages with up to this many samples for each atom. Their averages need this many atoms.
 FEW_SAMPLES, MANY_ATOMS = 10, 17
+# With up to this many the first attempt does too, since a descent would be slow and most often fail.
+SCARCE_SAMPLES = 2
+MOST_SHEARS = 10
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,10 @@ class Search:
         self._cost = np.inf
         self._attempts = self._confirmations = 0
         self.finished = len(Y) == 1  # whether more attempts are pointless
-        self.few_samples = len(Y) >= MANY_ATOMS and self._plain.Z.shape[1] <= FEW_SAMPLES * len(Y)
+        m, p = self._plain.Z.shape
+        self.few_samples = m >= MANY_ATOMS and p <= FEW_SAMPLES * m
+        self.passed_messages = False
+        self._scarce = p <= SCARCE_SAMPLES * m
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
@@ -67,14 +73,16 @@ class Search:
         self._cost = _cost(self._frame, self._best.W)
 
     def attempt(self, count: int = 1) -> None:
-        """Make up to `count` attempts from new starts. With few samples, all but the first pass messages."""
+        """Make up to `count` attempts, each from a new start."""
         for _ in range(count):
             if self.finished:
                 return
-            if self.few_samples and self._attempts == 1:
+            passing = self.few_samples and (self._attempts > 0 or self._scarce)
+            if passing and not self.passed_messages:
                 self.use_unit_samples()
+                self.passed_messages = True
             frame, previous = self._frame, self._cost
-            if self.few_samples and self._attempts:
+            if passing:
                 rows = pass_messages(frame.Z, self._start())
             else:
                 rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
@@ -82,6 +90,8 @@ class Search:
             if not self._best.exact:
                 rows, widths = sharpen(frame.Z, rows)
                 cost = min(cost, self._settle(rows, 5 * widths))
+            if self.few_samples:
+                self._shear()
             self._attempts += 1
             gain = (previous - cost) / len(rows)
             if gain > -SAME_COST:
@@ -125,25 +135,23 @@ class Search:
         best, m = self._best, len(self._Y)
         if m == 1 or not best.noiseless or (supports := best.exactness.supports) is None:
             return m == 1
-        sizes = np.count_nonzero(supports, axis=0)
-        # One wrong entry puts every atom in its sample.
-        if sizes.max() == m > plausible_size(np.median(sizes[sizes > 0])):
+        if _has_full_sample(supports):
             return False
         return best.exact or not related_atoms(sparse.csr_array(supports)).any()
 
     @property
     def short_of_samples(self) -> bool:
-        """Whether samples are few, and some rows but not all have true zeros, with unrelated supports.
+        """Whether samples are few, and the best attempt is not exact but has unrelated rows with true zeros.
 
         Noise would leave no such row. An offset, gross errors or further atoms would relate their supports.
         """
-        if not self.few_samples:
+        if self.exact or not self.few_samples:
             return False
         pattern = zero_pattern(self._Y, self._best.W, COARSEST_PRECISION)
         supports = pattern.supports()
         counts = tally(pattern, supports)
-        proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE)
-        if proved.all() or proved.sum() < 2:
+        proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE) & (counts.uses > 0)
+        if proved.sum() < 2 or _has_full_sample(supports[proved]):
             return False
         return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < 0.5)
 
@@ -213,6 +221,23 @@ class Search:
             self._best, self._cost = Attempt(W, clean, noiseless, exactness), cost
         return cost
 
+    def _shear(self) -> None:
+        """Take out of each row the faint multiple of another that a few samples let pass for nonzeros."""
+        for _ in range(MOST_SHEARS):
+            best = self._best
+            if best.exact or best.exactness.supports is None:
+                return
+            pattern, W = zero_pattern(self._Y, best.W, 1.0), best.W.copy()
+            supports = pattern.supports()
+            for i, j, sample, gain in shears(pattern, supports, shared_supports(sparse.csr_array(supports))):
+                if gain > 0:
+                    W[i] -= (W[i] @ self._Y[:, sample]) / (W[j] @ self._Y[:, sample]) * W[j]
+            if np.array_equal(W, best.W):
+                return
+            self._settle(self._frame.unit_rows(W), CLEAN)
+            if self._best is best:
+                return
+
     def _limited_by_data(self) -> bool:
         """Whether the atoms stand well apart, and only noise or a dense source keeps them from being exact.
 
@@ -224,6 +249,12 @@ class Search:
             return False
         S = self._frame.unit_rows(best.W).astype(np.float32) @ self._frame.Z
         return bool(separation(S).min() > 1.5 * chance_separation(*S.shape))
+
+
+def _has_full_sample(supports: np.ndarray) -> bool:
+    """Whether some sample uses every row, beyond chance, as one wrong entry makes it."""
+    sizes = np.count_nonzero(supports, axis=0)
+    return bool(sizes.max() == len(supports) > plausible_size(np.median(sizes[sizes > 0])))
 
 
 def _clean_rows(frame: Frame, rows: np.ndarray, snapped: Snapped) -> tuple[np.ndarray, np.ndarray]:
