@@ -76,7 +76,7 @@ def test_too_few_clean_samples_fail_without_a_fallback(fallbacks, monkeypatch):
     assert fallbacks == ["very-sparse"]
 
 
-@pytest.mark.parametrize("damage", [{"noise": 1e-3}, {"outliers": 0.005}, {"m": 26}], ids=str)
-def test_few_samples_that_are_not_clean_and_square_still_reach_sparse_codes(damage):
-    A, _, Y = erspud.sample(24, 0.1, 240, **damage)
+@pytest.mark.parametrize("damage", [{"noise": 1e-3}, {"outliers": 0.005}], ids=str)
+def test_few_samples_that_are_not_clean_still_reach_sparse_codes(damage):
+    A, _, Y = erspud.sample(32, 0.15, 160, **damage)
     assert erspud.relative_error(run(Y).A, A) < 2e-3

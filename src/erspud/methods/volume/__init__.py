@@ -3,7 +3,7 @@
 Use it on any square problem: it has no barrier at θ ≈ 1/√n, and costs a few dozen matrix products.
 `rotation` finds a start, `descent` the optimum, and `snapping` makes it exact; `search` drives them. On noisy
 data `sharpening` takes the place of that last step, and then `synthesis` fits as many atoms to Y itself.
-With few samples, `messages` takes the place of the first two in every restart.
+With few samples, `messages` takes the place of the first two in restarts.
 """
 
 import numpy as np

@@ -28,10 +28,11 @@ ROUNDING, FAINTEST_LEAK = 100, 1e-11
 FINEST_NOISE = 1e-9
 # Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
-# Restarts pass messages with up to this many samples for each atom. Their averages need this many atoms.
-FEW_SAMPLES, MANY_ATOMS = 10, 17
-# With up to this many the first attempt does too, since a descent would be slow and most often fail.
-SCARCE_SAMPLES = 2
+# Up to these numbers of samples an atom, messages are passed in every attempt, every restart, and every other
+# restart. Descents do better with more samples of ±1, and with fewer atoms than the last figure.
+SCARCE_SAMPLES, FEW_SAMPLES, MODEST_SAMPLES, MANY_ATOMS = 2, 5, 10, 17
+# Clean data relates a few rows that are still mixed. Damage relates nearly all.
+MOST_RELATED = 0.2
 MOST_SHEARS = 10
 
 
@@ -65,7 +66,6 @@ class Search:
         m, p = self._plain.Z.shape
         self.few_samples = m >= MANY_ATOMS and p <= FEW_SAMPLES * m
         self.passed_messages = False
-        self._scarce = p <= SCARCE_SAMPLES * m
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
@@ -77,7 +77,7 @@ class Search:
         for _ in range(count):
             if self.finished:
                 return
-            passing = self.few_samples and (self._attempts > 0 or self._scarce)
+            passing = self._passes_messages()
             if passing and not self.passed_messages:
                 self.use_unit_samples()
                 self.passed_messages = True
@@ -153,7 +153,7 @@ class Search:
         proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE) & (counts.uses > 0)
         if proved.sum() < 2 or _has_full_sample(supports[proved]):
             return False
-        return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < 0.5)
+        return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < MOST_RELATED)
 
     @property
     def limited_by_noise(self) -> bool:
@@ -182,6 +182,11 @@ class Search:
         """A fit to the samples as they are goes astray when a loud few decide it."""
         uneven = np.mean(self._plain.lengths() ** 4) > 5
         return _cost(self._frame, W) < self._cost + MUCH_WORSE * len(W) / (5 if uneven else 1)
+
+    def _passes_messages(self) -> bool:
+        m, p = self._plain.Z.shape
+        limit = MODEST_SAMPLES if self._attempts % 2 else FEW_SAMPLES if self._attempts else SCARCE_SAMPLES
+        return m >= MANY_ATOMS and p <= limit * m
 
     def _start(self) -> np.ndarray:
         """First the loudest samples, which lean towards single atoms; later, random rows.
@@ -231,7 +236,8 @@ class Search:
             supports = pattern.supports()
             for i, j, sample, gain in shears(pattern, supports, shared_supports(sparse.csr_array(supports))):
                 if gain > 0:
-                    W[i] -= (W[i] @ self._Y[:, sample]) / (W[j] @ self._Y[:, sample]) * W[j]
+                    mixed, source = best.W[[i, j]] @ self._Y[:, sample]
+                    W[i] -= mixed / source * best.W[j]
             if np.array_equal(W, best.W):
                 return
             self._settle(self._frame.unit_rows(W), CLEAN)
