@@ -25,12 +25,15 @@ class Opening:
 
     @cached_property
     def search(self) -> Search:
-        """`volume`, after one attempt; with few samples, after the first that passes messages."""
+        """`volume`, after one attempt; with few samples, after passing messages too, if Y proves clean."""
         search = Search(self.subspace.reduced, self._rng, self._threads)
         search.attempt()
-        if search.few_samples and not search.passed_messages:
-            search.attempt()
-        return search
+        if not search.few_samples or search.passed_messages:
+            return search
+        further = copy(search)
+        further.attempt()
+        # Under damage its zeros would be so strong a rival that `synthesis` gave up too early.
+        return further if further.exact or further.short_of_samples else search
 
     @cached_property
     def cone(self) -> np.ndarray | None:

@@ -31,8 +31,8 @@ SAME_COST, MUCH_WORSE = 1e-3, 0.15
 # Up to these numbers of samples an atom, messages are passed in every attempt, every restart, and every other
 # restart. Descents do better with more samples of ±1, and with fewer atoms than the last figure.
 SCARCE_SAMPLES, FEW_SAMPLES, MODEST_SAMPLES, MANY_ATOMS = 2, 5, 10, 17
-# Clean data relates a few rows that are still mixed. Damage relates nearly all.
-MOST_RELATED = 0.2
+# Clean data relates a few rows that are still mixed. Damage relates nearly all, given enough to tell.
+MOST_RELATED, FEWEST_PROVED = 0.2, 10
 MOST_SHEARS = 10
 
 
@@ -151,7 +151,7 @@ class Search:
         supports = pattern.supports()
         counts = tally(pattern, supports)
         proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE) & (counts.uses > 0)
-        if proved.sum() < 2 or _has_full_sample(supports[proved]):
+        if proved.sum() < FEWEST_PROVED or _has_full_sample(supports[proved]):
             return False
         return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < MOST_RELATED)
 
