@@ -32,7 +32,7 @@ class Opening:
             return search
         further = copy(search)
         further.attempt()
-        # Under damage its zeros would be so strong a rival that `synthesis` gave up too early.
+        # Under damage it would be so strong a rival to `synthesis` that a later, right answer seemed no gain.
         return further if further.exact or further.short_of_samples else search
 
     @cached_property
