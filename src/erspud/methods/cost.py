@@ -42,6 +42,8 @@ def seconds(
     if method == "synthesis" or (method in ("auto", "volume") and (damaged or m > n)):
         # Sparse coding, sample by sample. Damage lengthens every code.
         return reduction + p * (7e-9 * n * m + 2e-6 * max(n, m)) * (4 if damaged else 1)
+    if method in ("auto", "volume") and p <= 3.5 * m:
+        return reduction + 5e-3 * m + 6e-8 * m * m * p  # hundreds of steps of message passing
     if method in _PRODUCT_SECONDS:
         return reduction + _PRODUCT_SECONDS[method] * (min(n, m) * m + 400) * p
     m = n if options.get("rectangular") == "augment" else m

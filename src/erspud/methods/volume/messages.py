@@ -1,8 +1,8 @@
 """Starts for few samples, by message passing between a sparse prior and the row space of Y.
 
 A row can put m − 1 samples at zero whatever the data, so with p near m every descent stops at rows that fit
-their own samples. Vector approximate message passing (Rangan, Schniter and Fletcher) takes each entry's own
-influence out of its estimate. The false optima then cease to hold, and rows wander until they meet a source.
+their own samples. Vector approximate message passing takes each entry's own influence out of its estimate.
+The false optima then cease to hold, and rows wander until they meet a source.
 docs/few-samples.md has the equations, and how the constants were chosen.
 """
 
