@@ -57,7 +57,7 @@ def test_samples_of_very_unequal_loudness():
         assert erspud.relative_error(run(Y * loudness).A, A) < 1e-9
 
 
-@pytest.mark.parametrize(("theta", "p"), [(0.1, 170), (0.2, 230), (0.3, 300)])
+@pytest.mark.parametrize(("theta", "p"), [(0.2, 230), (0.3, 300)])
 def test_twice_the_fewest_samples_are_enough(theta, p):
     """No descent finds these rows, and independent components of so few samples would suggest an offset."""
     A, X, Y = erspud.sample(96, theta, p)

@@ -120,7 +120,7 @@ def _denoise(
             message[j] += f32(DAMPING) * step
             change += step**2
             size += message[j] ** 2
-        motion += change / size
+        motion += float(change / size)
         variances[i] = tau * mean_slope / (1 - mean_slope)
         noise[i] = min(max(NOISE_SHARE * residual / p / (1 - mean_slope), LEAST_NOISE), MOST_NOISE)
         densities[i] = (nonzeros / p + DENSITY_WEIGHT * DENSITY) / (1 + DENSITY_WEIGHT)
