@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from erspud.methods.evidence.exactness import Exactness, examine
-from erspud.methods.evidence.overlap import related_atoms
+from erspud.methods.evidence.coincidences import by_chance, tally
+from erspud.methods.evidence.exactness import Exactness, examine, shears
+from erspud.methods.evidence.overlap import related_atoms, shared_supports
 from erspud.methods.evidence.separation import chance_separation, separation
+from erspud.methods.evidence.zero_pattern import COARSEST_PRECISION, zero_pattern
 from erspud.methods.outputs import Factors
 from erspud.methods.synthesis.fit import plausible_size
 from erspud.methods.volume.descent import descend
 from erspud.methods.volume.frame import Frame, levelled, plain_frame, unit_frame
+from erspud.methods.volume.messages import pass_messages
 from erspud.methods.volume.rotation import rotate
 from erspud.methods.volume.sharpening import sharpen
 from erspud.methods.volume.snapping import Snapped, snap
@@ -21,8 +24,16 @@ from erspud.methods.volume.vertices import sparser_row
 CLEAN = 3e-3
 # Zeros within this factor of double-precision rounding hold no noise to fit; nor does so faint a leak.
 ROUNDING, FAINTEST_LEAK = 100, 1e-11
+# The largest zero, relative to its row, that an ill-conditioned A can make of that rounding.
+FINEST_NOISE = 1e-9
 # Differences in cost, for each atom: between finds of one optimum, and more than a last descent may add.
 SAME_COST, MUCH_WORSE = 1e-3, 0.15
+# Up to these numbers of samples an atom, messages are passed in every attempt, every restart, and every other
+# restart. Descents do better with more samples of ±1, and with fewer atoms than the last figure.
+SCARCE_SAMPLES, FEW_SAMPLES, MODEST_SAMPLES, MANY_ATOMS = 2, 5, 10, 17
+# Clean data relates a few rows that are still mixed. Damage relates nearly all, given enough to tell.
+MOST_RELATED, FEWEST_PROVED = 0.2, 10
+MOST_SHEARS = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,9 @@ class Search:
         self._cost = np.inf
         self._attempts = self._confirmations = 0
         self.finished = len(Y) == 1  # whether more attempts are pointless
+        m, p = self._plain.Z.shape
+        self.few_samples = m >= MANY_ATOMS and p <= FEW_SAMPLES * m
+        self.passed_messages = False
 
     def use_unit_samples(self) -> None:
         """From now on give every sample the same length, however quiet it is."""
@@ -63,12 +77,21 @@ class Search:
         for _ in range(count):
             if self.finished:
                 return
+            passing = self._passes_messages()
+            if passing and not self.passed_messages:
+                self.use_unit_samples()
+                self.passed_messages = True
             frame, previous = self._frame, self._cost
-            rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
+            if passing:
+                rows = pass_messages(frame.Z, self._start())
+            else:
+                rows = descend(frame.Z, self._start(), widths=0.3, concave=False, tolerance=0.05, steps=60)
             cost = self._settle(rows, np.inf)
             if not self._best.exact:
                 rows, widths = sharpen(frame.Z, rows)
                 cost = min(cost, self._settle(rows, 5 * widths))
+            if self.few_samples:
+                self._shear()
             self._attempts += 1
             gain = (previous - cost) / len(rows)
             if gain > -SAME_COST:
@@ -112,11 +135,25 @@ class Search:
         best, m = self._best, len(self._Y)
         if m == 1 or not best.noiseless or (supports := best.exactness.supports) is None:
             return m == 1
-        sizes = np.count_nonzero(supports, axis=0)
-        # One wrong entry puts every atom in its sample.
-        if sizes.max() == m > plausible_size(np.median(sizes[sizes > 0])):
+        if _has_full_sample(supports):
             return False
         return best.exact or not related_atoms(sparse.csr_array(supports)).any()
+
+    @property
+    def short_of_samples(self) -> bool:
+        """Whether samples are few, and the best attempt is not exact but has unrelated rows with true zeros.
+
+        Noise would leave no such row. An offset, gross errors or further atoms would relate their supports.
+        """
+        if self.exact or not self.few_samples:
+            return False
+        pattern = zero_pattern(self._Y, self._best.W, COARSEST_PRECISION)
+        supports = pattern.supports()
+        counts = tally(pattern, supports)
+        proved = ~by_chance(counts) & (counts.precisions < FINEST_NOISE) & (counts.uses > 0)
+        if proved.sum() < FEWEST_PROVED or _has_full_sample(supports[proved]):
+            return False
+        return bool(related_atoms(sparse.csr_array(supports[proved])).mean() < MOST_RELATED)
 
     @property
     def limited_by_noise(self) -> bool:
@@ -145,6 +182,11 @@ class Search:
         """A fit to the samples as they are goes astray when a loud few decide it."""
         uneven = np.mean(self._plain.lengths() ** 4) > 5
         return _cost(self._frame, W) < self._cost + MUCH_WORSE * len(W) / (5 if uneven else 1)
+
+    def _passes_messages(self) -> bool:
+        m, p = self._plain.Z.shape
+        limit = MODEST_SAMPLES if self._attempts % 2 else FEW_SAMPLES if self._attempts else SCARCE_SAMPLES
+        return m >= MANY_ATOMS and p <= limit * m
 
     def _start(self) -> np.ndarray:
         """First the loudest samples, which lean towards single atoms; later, random rows.
@@ -184,6 +226,24 @@ class Search:
             self._best, self._cost = Attempt(W, clean, noiseless, exactness), cost
         return cost
 
+    def _shear(self) -> None:
+        """Take out of each row the faint multiple of another that a few samples let pass for nonzeros."""
+        for _ in range(MOST_SHEARS):
+            best = self._best
+            if best.exact or best.exactness.supports is None:
+                return
+            pattern, W = zero_pattern(self._Y, best.W, 1.0), best.W.copy()
+            supports = pattern.supports()
+            for i, j, sample, gain in shears(pattern, supports, shared_supports(sparse.csr_array(supports))):
+                if gain > 0:
+                    mixed, source = best.W[[i, j]] @ self._Y[:, sample]
+                    W[i] -= mixed / source * best.W[j]
+            if np.array_equal(W, best.W):
+                return
+            self._settle(self._frame.unit_rows(W), CLEAN)
+            if self._best is best:
+                return
+
     def _limited_by_data(self) -> bool:
         """Whether the atoms stand well apart, and only noise or a dense source keeps them from being exact.
 
@@ -195,6 +255,12 @@ class Search:
             return False
         S = self._frame.unit_rows(best.W).astype(np.float32) @ self._frame.Z
         return bool(separation(S).min() > 1.5 * chance_separation(*S.shape))
+
+
+def _has_full_sample(supports: np.ndarray) -> bool:
+    """Whether some sample uses every row, beyond chance, as one wrong entry makes it."""
+    sizes = np.count_nonzero(supports, axis=0)
+    return bool(sizes.max() == len(supports) > plausible_size(np.median(sizes[sizes > 0])))
 
 
 def _clean_rows(frame: Frame, rows: np.ndarray, snapped: Snapped) -> tuple[np.ndarray, np.ndarray]:
