@@ -15,7 +15,7 @@ grid:
   - n: 32
     theta: *range
     p: *samples
-    values: [gaussian, rademacher, uniform, skewed]
+    values: [gaussian, rademacher]
   - n: [20, 32, 48]
     theta: *range
     p: *samples
