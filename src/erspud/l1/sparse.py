@@ -14,6 +14,7 @@ UNKNOWN_VERTEX = -1
 MARGIN = 0.02  # kept between a row's dual and its bounds, to absorb what the ascent leaves undone
 SUPPORT_LEVEL = 1e-8  # entries of b below this share of the largest are left to the ascent
 BATCH_ENTRIES = 2**19
+WIDENINGS = (2, 6, 12, 24)  # the rows that each further try adds to a support whose optimum is not proved
 
 
 class SparseSolver:
@@ -21,6 +22,7 @@ class SparseSolver:
 
     def __init__(self, Z: np.ndarray, B: np.ndarray, X: np.ndarray) -> None:
         self._B, self._X, self._pattern = B, SparseRows.of(X), (X != 0).astype(np.float32)
+        self._dense = X
         gram, signs, p = X @ X.T, np.sign(X), X.shape[1]
         # ‖z‖₂ ≤ reach · ‖Xᵀz‖₁ for every z.
         self._reach = float(np.linalg.norm(np.linalg.solve(gram, X), axis=0).max())
@@ -71,15 +73,18 @@ class SparseSolver:
 
     def _narrow(self, B: np.ndarray, programs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The programs whose b leaves enough columns untouched to complete a proof, and their supports."""
-        m, p = self._pattern.shape
         sizes = np.abs(B[programs])
         supports = sizes > SUPPORT_LEVEL * sizes.max(axis=1, keepdims=True)
-        widths, untouched = supports.sum(axis=1), p * np.exp(supports @ self._log_share_of_zeros)
-        narrow = (widths <= max(0.6 * m, 2)) & (untouched >= 2 * (m - widths))
+        narrow = self._is_narrow(supports)
         return programs[narrow], supports[narrow]
 
+    def _is_narrow(self, supports: np.ndarray) -> np.ndarray:
+        m, p = self._pattern.shape
+        widths, untouched = supports.sum(axis=1), p * np.exp(supports @ self._log_share_of_zeros)
+        return (widths <= max(0.6 * m, 2)) & (untouched >= 2 * (m - widths))
+
     def _solve_on_supports(
-        self, B: np.ndarray, supports: np.ndarray, rows: np.ndarray
+        self, B: np.ndarray, supports: np.ndarray, rows: np.ndarray, widenings: tuple[int, ...] = WIDENINGS
     ) -> tuple[np.ndarray, ...]:
         """The optimum on the support of each b, its objective, and its gap in the whole program."""
         optima, objective, starts = solve_restricted(self._X, self._pattern.shape[1], B, supports, rows)
@@ -90,7 +95,25 @@ class SparseSolver:
         again = programs[errors > allowances]
         loosened = starts[again] * np.where((optima[again] != 0) @ self._pattern, 1.0, 1 / FIXED)
         errors[again] = ascend(self._X, targets[again], loosened, programs, 1.0, allowances)
-        return optima, objective, np.fmin(self.blur + self._reach * errors, 1.0)
+        gap = np.fmin(self.blur + self._reach * errors, 1.0)
+        if widenings and len(left := programs[gap > GAP_TOLERANCE]):
+            wider = self._widened(supports[left], targets[left], starts[left], widenings[0])
+            narrow = self._is_narrow(wider)
+            left, wider = left[narrow], wider[narrow]
+            if len(left):
+                found = self._solve_on_supports(B[left], wider, rows[left], widenings[1:])
+                optima[left], objective[left], gap[left] = found
+        return optima, objective, gap
+
+    def _widened(
+        self, supports: np.ndarray, targets: np.ndarray, starts: np.ndarray, count: int
+    ) -> np.ndarray:
+        """Add the rows whose equations ask the most of their free columns, as the optimum may use them."""
+        needed = np.abs(targets - starts / FIXED @ self._dense.T)
+        strain = np.where(supports, 0, needed / ((starts == 0) @ np.abs(self._dense).T + 1e-12))
+        wider = supports.copy()
+        np.put_along_axis(wider, np.argsort(-strain, axis=1, kind="stable")[:, :count], True, axis=1)
+        return wider
 
 
 def _absorbable(X: np.ndarray, gram: np.ndarray, k: int) -> float:

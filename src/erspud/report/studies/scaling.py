@@ -38,7 +38,8 @@ class Family:
     @property
     def case(self) -> str:
         """The end of a phrase about it, such as ' with rademacher values'."""
-        return " with " + re.sub(r"values: ([^,]+)", r"\1 values", self.label) if self.label else ""
+        label = re.sub(r"values: ([^,]+)", r"\1 values", self.label)
+        return label and " with " + re.sub(r"dictionary: ([^,]+)", r"the \1 dictionary", label)
 
     @property
     def name(self) -> str:
