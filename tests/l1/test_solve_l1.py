@@ -98,6 +98,17 @@ def test_proofs_in_the_sparse_basis_are_true(values, theta):
     np.testing.assert_allclose(fast.objective[:15], [highs(X, b) for b in B[:15]], rtol=1e-7)
 
 
+def test_optima_that_leave_the_support_of_b_are_proved_on_a_wider_one():
+    X = erspud.sample(48, 2 / 48, 200, seed=1)[1]
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    R = pair_sums(X, 4000)
+    R /= np.linalg.norm(R, axis=1, keepdims=True)
+    W, objective, gap, _ = SparseSolver(X, np.eye(48), X).solve(R)
+    outside = np.flatnonzero((gap <= 1e-9) & ((W != 0) & (R == 0)).any(axis=1))
+    assert len(outside) >= 10
+    np.testing.assert_allclose(objective[outside[:20]], [highs(X, R[t]) for t in outside[:20]], rtol=1e-8)
+
+
 def test_a_wrong_basis_proves_nothing_false():
     X = erspud.sample(10, 0.15, 200, seed=2)[1]
     X = X[:, X.any(axis=0)]
