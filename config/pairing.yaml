@@ -8,18 +8,24 @@ seed: 0
 trials: 4
 
 grid:
-  - n: &sizes [12, 20, 32, 48]
+  - n: [12, 20, 32]
     theta: &density 1/sqrt(n)
-    p: {find: 0.5, from: n, to: 16*n, within: 0.15}
+    p: &samples {find: 0.5, from: n, to: 16*n, within: 0.15}
     values: [gaussian, rademacher]
     methods: [all-pairs]
-  - n: *sizes
+  - {n: 48, theta: *density, p: *samples, methods: [all-pairs]}
+  - n: 48                        # a trial takes a quarter of a minute
+    theta: *density
+    p: {find: 0.5, from: n, to: 16*n, within: 0.25}
+    values: rademacher
+    methods: [all-pairs]
+  - n: [12, 20, 32, 48]
     theta: *density
     p: {find: 0.5, from: n, to: 100*n, within: 0.2}
     methods: &others [random-pairs, single-column]
   - n: [12, 20, 32]              # these need so many samples that n = 48 takes too long
     theta: *density
-    p: {find: 0.5, from: 0.5*n**2, to: 20*n**2, within: 0.25}
+    p: {find: 0.5, from: 0.5*n**2, to: 20*n**2, within: 0.35}
     values: rademacher
     methods: *others
 

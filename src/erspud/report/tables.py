@@ -106,7 +106,7 @@ def explain_thresholds(thresholds: pd.DataFrame) -> str:
     if not thresholds["searched"].all():
         text += " On a grid they resample whole trials, and reach at least to the points on either side."
     if thresholds["capped"].any():
-        text += " A capped search stopped at max_trials, before its interval was as narrow as was asked."
+        text += " A capped search reached max_trials, or is unfinished, so its interval is wider than was asked."
     return text + " Nothing is extrapolated."
 
 
