@@ -1,7 +1,8 @@
 """Run the shipped studies, time them against their targets, and print their findings.
 
 A study whose results are already in `--results` is only brought up to date, so give an empty folder to time
-it. `--docs` rewrites the figures and findings of docs/results.md from the reports.
+it. `--docs` rewrites the figures and findings of docs/results.md from the reports. `--seeds 1 2` also runs
+those seeds, and exits with 1 if any of them gives another verdict.
 """
 
 import argparse
@@ -50,6 +51,12 @@ def _markdown(verdict: str, claim: str, text: str) -> str:
     return re.sub(r"n\^(\S*\d)", r"n<sup>\1</sup>", html.unescape(line))
 
 
+def verdicts(report: Path) -> list[tuple[str, str]]:
+    """Each claim with its verdict."""
+    found = re.findall(FINDING, report.read_text(encoding="utf-8"))
+    return [(html.unescape(claim), verdict) for verdict, claim, _ in found if claim]
+
+
 def refresh_docs(folder: Path) -> None:
     """Fill each `<!-- STUDY/SECTION -->` block of the page with that section's figure and findings."""
     listed = findings(folder / "report.html")
@@ -73,8 +80,9 @@ def main() -> None:
     parser.add_argument("--results", type=Path, help="where to keep the results; by default they are deleted")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--docs", action="store_true")
+    parser.add_argument("--seeds", type=int, nargs="*", default=[])
     arguments = parser.parse_args()
-    rows = []
+    rows, changed = [], False
     for study in arguments.studies or STUDIES:
         with tempfile.TemporaryDirectory() as scratch:
             results = (arguments.results or Path(scratch)).resolve()
@@ -89,10 +97,17 @@ def main() -> None:
             )
             if arguments.docs:
                 refresh_docs(results / study)
+            shipped = verdicts(results / study / "report.html")
+            for seed in arguments.seeds:
+                run(study, results, arguments.cores, "--config", f"seed={seed}", f"name={study}-{seed}")
+                own = verdicts(results / f"{study}-{seed}" / "report.html")
+                changed |= own != shipped
+                print(f"Seed {seed}: {'the same verdicts' if own == shipped else own}", flush=True)
     headings = ("study", "minutes", "target", "CPU minutes")
     print_table(
         f"Studies, with --cores {arguments.cores}", (dict(zip(headings, row, strict=True)) for row in rows)
     )
+    sys.exit(changed)
 
 
 if __name__ == "__main__":
