@@ -106,7 +106,7 @@ def explain_thresholds(thresholds: pd.DataFrame) -> str:
     if not thresholds["searched"].all():
         text += " On a grid they resample whole trials, and reach at least to the points on either side."
     if thresholds["capped"].any():
-        text += " A capped search reached max_trials, or is unfinished, so its interval is wider than was asked."
+        text += " A capped search reached max_trials, or is unfinished, so its interval is still too wide."
     return text + " Nothing is extrapolated."
 
 

@@ -86,6 +86,7 @@ def _against_theta(family: scaling.Family, points: pd.DataFrame) -> Iterator[Sec
         scaling.draw_reference(axes, own["density"], AIMED_RATIO * own["floor"] / n, "twice the floor", 1)
         for method, part in own.groupby("method"):
             draw_thresholds(axes, part["density"], part, "rising", n, label=method, **pens[str(method)])
+        style.grid_scale(axes, "x", own["density"])
         axes.set(title=f"n = {n:g}", xlabel="θ", ylabel="threshold of p / n" * (axes is grid[0]))
     style.log_scale(grid[0], "y")
     for axes in grid:
