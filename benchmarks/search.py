@@ -84,7 +84,7 @@ def compare(method: str, held: dict, search: Search, trials: int, repeats: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=600, help="of the grid")
+    parser.add_argument("--trials", type=int, default=500, help="of the grid")
     parser.add_argument("--repeats", type=int, default=100, help="of each search, with other seeds")
     arguments = parser.parse_args()
     rows = (

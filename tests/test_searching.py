@@ -75,6 +75,19 @@ def test_a_window_of_success_gives_the_edge_that_is_asked_for(rising, side, wind
     assert found.low <= window[side] <= found.high
 
 
+@pytest.mark.parametrize("rising", [0.1, 0.5])
+@pytest.mark.parametrize(
+    ("stretch", "edge", "direction"),
+    [((0, 2.5), 2.5, "falling"), ((0.4, 99), 0.4, "rising"), ((0.4, 2.5), 2.5, "falling")],
+)
+def test_the_direction_is_found_in_few_trials(rising, stretch, edge, direction):
+    search = Search("x", 0.5, 0.1, 10, 0.05, rising, whole=False, window=True)
+    found, tallies = run(search, lambda x: float(stretch[0] < x < stretch[1]), np.random.default_rng(0))
+    assert found.low < edge < found.high
+    assert found.direction == direction
+    assert sum(each.runs for each in tallies) < 80
+
+
 def test_the_rounds_are_those_that_stored_searches_ran():
     """Another choice of values would leave every archived search without its cells."""
     _, tallies = run(

@@ -110,6 +110,10 @@ def next_round(search: Search, tallies: Sequence[Tally], least: int) -> dict[flo
     first, median, third = _quantiles(edges, mass.sum(axis=0), (0.25, 0.5, 0.75))
     below, above = (np.clip(width, gap, FLANK * gap) for gap in (median - first, third - median))
     places = np.array([median - below, median, median + above])
+    rival = min(mass, key=np.sum)
+    if rival.sum() > TAIL / 2:  # the other direction must be ruled out where it would cross
+        (place,) = _quantiles(edges, rival, [0.5])
+        places[0 if place < median else 2] = place
     places = np.select([places < [margin, 0, 0], places > [1, 1, 1 - margin]], [0, 1], places)
     low, middle, high = map(search.value, places)
     if search.start > 0 and search.rising == 1:
@@ -166,11 +170,15 @@ def _posterior(search: Search, tallies: tuple[Tally, ...]) -> tuple[np.ndarray, 
             on_the_curve = wins * odds - runs * np.logaddexp(0, odds)
             each = np.logaddexp(on_the_curve, stray)
             logs[row] = np.log(prior) + each.sum(axis=2)
-            if search.window and tallies:
+            # A window has an edge of each kind, so it counts only for the likelier direction.
+            if search.window and tallies and (sign > 0) == (search.rising > 0.5):
                 # Count from the end of the range that success lies towards.
                 gains = (np.where(wins, stray, 0) - each)[..., ::-sign]
                 along, threshold = ((1 - x if sign > 0 else x) for x in (places[::-sign], centres))
-                logs[row] += _with_a_window(gains, along, threshold)
+                # One that runs past the range has a single edge in it, which the other direction describes.
+                logs[row] += _with_a_window(gains, along, threshold) * (
+                    (threshold[..., 0] < 1) | (prior == 1)
+                )
     # The prior leans to wide curves, or a few trials that happen to fall in order would pass for a step.
     mass = np.exp(logs - logs.max()) * np.diff(edges)[:, None] * np.sqrt(widths)
     mass /= mass.sum()
