@@ -8,7 +8,7 @@ max_trials: 2000
 
 grid:
   n: [8, 13, 20, 32, 48, 64, 96]
-  theta: {find: 0.5, from: 0.7/sqrt(n), to: 2.8/sqrt(n), within: 0.03, direction: falling}
+  theta: {find: 0.5, from: 0.7/sqrt(n), to: "min(1, 6/sqrt(n))", within: 0.03, direction: falling}
   p: 4*n*log(n)
   values: [gaussian, rademacher, uniform, skewed, laplace, {name: student-t, df: 3}]
 
